@@ -1,0 +1,57 @@
+"""Limits that turn a runaway model into a quick refusal."""
+
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from circle_ref.errors import LimitError, require
+
+MAX_RANK = 32  # NumPy stops at 64 axes, and windows and tiles double the rank.
+
+
+@dataclass(frozen=True)
+class Limits:
+    """How much one load or one run may ask for."""
+
+    tensor_elements: int = 2**31
+    """Elements in one tensor, or in one array that a kernel builds on the way to it."""
+    memory_bytes: int = 2**35
+    """Bytes in all computed tensors that are alive at one time."""
+    loop_iterations: int = 100_000
+    """Loop iterations and subgraph calls in one run, all counted together."""
+    nesting: int = 64
+    """Depth of subgraph calls, and of braces in a recipe."""
+    zip_bytes: int = 2**34
+    """Bytes that a zipped package may expand to."""
+
+
+_active: ContextVar[Limits | None] = ContextVar("limits", default=None)
+_DEFAULT = Limits()
+
+
+def active_limits() -> Limits:
+    return _active.get() or _DEFAULT
+
+
+@contextmanager
+def limited_by(limits: Limits | None) -> Iterator[None]:
+    """Apply the limits inside the block. None keeps those that apply already."""
+    token = _active.set(limits or active_limits())
+    try:
+        yield
+    finally:
+        _active.reset(token)
+
+
+def checked_shape(shape: Iterable[int]) -> tuple[int, ...]:
+    """The shape, once it is known to be one that may be allocated."""
+    sizes = tuple(int(size) for size in shape)
+    if len(sizes) > MAX_RANK:
+        raise LimitError(f"a tensor of rank {len(sizes)} is over the limit of {MAX_RANK}")
+    require(min(sizes, default=0) >= 0, f"shape {list(sizes)} has a negative size")
+    limit = active_limits().tensor_elements
+    if math.prod(size or 1 for size in sizes) > limit:
+        raise LimitError(f"a tensor of shape {list(sizes)} is over the limit of {limit} elements (tensor_elements)")
+    return sizes

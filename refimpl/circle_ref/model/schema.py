@@ -1,0 +1,152 @@
+"""Operator codes, enums and option tables, read off Samsung's generated bindings.
+
+The bindings hold every name, slot, width and default. They do not say which enum a field uses or
+which table an operator takes, so those two facts are stated here.
+"""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from circle_schema import circle as bindings
+
+_ENUM_OF_FIELD = {
+    "algorithm": "RngAlgorithm",
+    "combiner": "CombinerType",
+    "compare_type": "StablehloComparisonType",
+    "comparison_direction": "StablehloComparisonDirection",
+    "composite_attributes_format": "CustomOptionsFormat",
+    "fused_activation_function": "ActivationFunctionType",
+    "idx_out_type": "TensorType",
+    "in_data_type": "TensorType",
+    "kernel_type": "LSTMKernelType",
+    "key_dtype": "TensorType",
+    "out_data_type": "TensorType",
+    "out_type": "TensorType",
+    "output_type": "TensorType",
+    "padding": "Padding",
+    "precision_config": "StablehloPrecisionConfig",
+    "quantized_bias_type": "TensorType",
+    "reduce_function": "ReduceWindowFunction",
+    "value_dtype": "TensorType",
+    "weights_format": "FullyConnectedOptionsWeightsFormat",
+    "LSHProjectionOptions.type": "LSHProjectionType",
+    "MirrorPadOptions.mode": "MirrorPadMode",
+    "RoPEOptions.mode": "RoPEMode",
+    "StablehloConvolutionOptions.padding": None,
+    "StablehloReduceWindowOptions.padding": None,
+}
+
+# Every other operator's table has the operator's own name.
+_OPERATORS_OF_TABLE = {
+    "BatchMatMulOptions": "BATCH_MATMUL",
+    "Conv3DOptions": "CONV_3D_TRANSPOSE",
+    "L2NormOptions": "L2_NORMALIZATION",
+    "MaximumMinimumOptions": "MAXIMUM MINIMUM",
+    "Pool2DOptions": "AVERAGE_POOL_2D L2_POOL_2D MAX_POOL_2D",
+    "RandomOptions": "MULTINOMIAL RANDOM_STANDARD_NORMAL RANDOM_UNIFORM",
+    "ReducerOptions": "MEAN SUM REDUCE_ALL REDUCE_ANY REDUCE_MAX REDUCE_MIN REDUCE_PROD",
+    "SequenceRNNOptions": "UNIDIRECTIONAL_SEQUENCE_RNN",
+}
+
+OPTION_UNIONS = ("BuiltinOptions", "BuiltinOptions2")
+UNKNOWN = "UNKNOWN_"
+"""Prefix of the name given to a number that the schema does not list, as in UNKNOWN_250."""
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    slot: int
+    element: str
+    """A NumPy type name such as "int32", or "string" for text."""
+    is_vector: bool
+    enum: str | None
+    default: Any
+
+
+@cache
+def enum_numbers(enum: str) -> dict[str, int]:
+    """The members of an enum or union, by name."""
+    members = vars(getattr(getattr(bindings, enum), enum))
+    return {name: number for name, number in members.items() if not name.startswith("_")}
+
+
+@cache
+def _enum_names(enum: str) -> dict[int, str]:
+    return {number: name for name, number in enum_numbers(enum).items()}
+
+
+def enum_name(enum: str, number: int) -> str:
+    return _enum_names(enum).get(number, f"{UNKNOWN}{number}")
+
+
+def enum_number(enum: str, name: str) -> int | None:
+    """The inverse of `enum_name`, or None for a name that is not one of this enum."""
+    if re.fullmatch(rf"{UNKNOWN}-?\d+", name):
+        return int(name.removeprefix(UNKNOWN))
+    return enum_numbers(enum).get(name)
+
+
+def operator_codes() -> dict[str, int]:
+    return enum_numbers("BuiltinOperator")
+
+
+@cache
+def option_tables() -> tuple[str, ...]:
+    return tuple(table for union in OPTION_UNIONS for table in enum_numbers(union) if table != "NONE")
+
+
+@cache
+def options_table_of(operator: str) -> str | None:
+    """The table that holds this operator's options, if it has one."""
+    for table, operators in _OPERATORS_OF_TABLE.items():
+        if operator in operators.split():
+            return table
+    wanted = operator.replace("_", "").lower() + "options"
+    return next((table for table in option_tables() if table.lower() == wanted), None)
+
+
+@cache
+def fields_of(table: str) -> dict[str, Field]:
+    """The fields of an option table, by their schema names, in slot order."""
+    module = getattr(bindings, table)
+    fields = {}
+    for function in vars(module):
+        if function.startswith(f"{table}Add"):
+            field = _probe_field(table, function.removeprefix(f"{table}Add"))
+            fields[field.name] = field
+    return fields
+
+
+class _Recorder:
+    """Stands in for a flatbuffers builder or table, and notes the last call made on it."""
+
+    method = ""
+    arguments: tuple[Any, ...] = ()
+
+    def __getattr__(self, method: str) -> Any:
+        def record(*arguments: Any) -> int:
+            self.method, self.arguments = method, arguments
+            return 1
+
+        return record
+
+
+def _probe_field(table: str, accessor: str) -> Field:
+    module, recorder = getattr(bindings, table), _Recorder()
+    name = re.sub(r"(?<!^)(?=[A-Z])", "_", accessor).lower()
+    enum = _ENUM_OF_FIELD.get(f"{table}.{name}", _ENUM_OF_FIELD.get(name))
+    getattr(module, f"{table}Add{accessor}")(recorder, 0)
+    element = recorder.method.removeprefix("Prepend").removesuffix("Slot").lower()
+    slot, _, default = recorder.arguments
+    if element != "uoffsettrelative":
+        default = enum_name(enum, default) if enum else bool(default) if element == "bool" else default
+        return Field(name, slot, element, False, enum, default)
+    reader = getattr(module, table)()
+    if not hasattr(reader, f"{accessor}AsNumpy"):
+        return Field(name, slot, "string", False, None, None)
+    reader._tab = recorder
+    getattr(reader, f"{accessor}AsNumpy")()
+    return Field(name, slot, recorder.arguments[0].name, True, enum, None)
