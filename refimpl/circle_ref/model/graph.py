@@ -4,6 +4,7 @@ An enum is held by its name, such as "FLOAT32" or "CONV_2D", because Circle and 
 of them differently. None is a vector or string that the file leaves out; an empty one stays empty.
 """
 
+from array import array
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -31,9 +32,21 @@ class BlockwiseQuantization:
     scales: int = 0
     zero_points: int = 0
     block_size: int = 0
+    block_shape: Shape | None = None
+    """TFLite only."""
 
 
 @dataclass(frozen=True)
+class MultiAxisQuantization:
+    """TFLite only. Scales and zero points along several axes, held in two other tensors."""
+
+    scales: int = 0
+    zero_points: int = 0
+    block_size: int = 0
+    quantized_dimensions: tuple[int, ...] | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class Quantization:
     """real = scale * (stored - zero_point), for the whole tensor or along `quantized_dimension`."""
 
@@ -42,7 +55,18 @@ class Quantization:
     quantized_dimension: int = 0
     min: tuple[float, ...] | None = None
     max: tuple[float, ...] | None = None
-    details: CustomQuantization | MXQuantization | BlockwiseQuantization | None = None
+    details: CustomQuantization | MXQuantization | BlockwiseQuantization | MultiAxisQuantization | None = None
+
+    # Comparing float32 bits makes NaN equal to itself and keeps -0.0 apart from 0.0.
+    def _identity(self) -> tuple[object, ...]:
+        bits = [None if floats is None else array("f", floats).tobytes() for floats in (self.scale, self.min, self.max)]
+        return (*bits, self.zero_point, self.quantized_dimension, self.details)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Quantization) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
 
 
 @dataclass(frozen=True)
@@ -86,6 +110,8 @@ class Tensor:
     has_rank: bool = False
     variant_tensors: tuple[VariantSubType, ...] | None = None
     compression_type: str = "NONE"
+    external_buffer: int = 0
+    """TFLite only. If not 0, the id of the `ExternalBuffer` that holds this constant's data."""
 
     @property
     def declared_shape(self) -> Shape | None:
@@ -111,7 +137,7 @@ class Operator:
     """The table in either `builtin_options` or `builtin_options_2`."""
     custom_options: bytes | None = None
     custom_options_format: str = "FLEXBUFFERS"
-    custom_options_appended: bool = False
+    custom_options_appended: bool = field(default=False, compare=False)
     """Whether `custom_options` is stored after the flatbuffer."""
     mutating_variable_inputs: tuple[bool, ...] | None = None
     intermediates: tuple[int, ...] | None = None
@@ -138,8 +164,24 @@ class Subgraph:
 @dataclass(frozen=True)
 class Buffer:
     data: bytes | memoryview | None = field(default=None, repr=False)
-    appended: bool = False
+    appended: bool = field(default=False, compare=False)
     """Whether the data is stored after the flatbuffer, as it must be beyond 2 GB."""
+
+
+@dataclass(frozen=True)
+class ExternalBufferGroup:
+    name: str | None = None
+
+
+@dataclass(frozen=True)
+class ExternalBuffer:
+    """TFLite only. Data in another file, which its group names."""
+
+    id: int = 0
+    group: int = 0
+    offset: int = 0
+    length: int = 0
+    packing: str | None = None
 
 
 @dataclass(frozen=True)
@@ -168,17 +210,27 @@ class Model:
     subgraphs: tuple[Subgraph, ...] = ()
     buffers: tuple[Buffer, ...] = (Buffer(),)
     operator_codes: tuple[OperatorCode, ...] = ()
-    """The file's table, in its order and with its unused entries. Saving adds any code that it lacks."""
+    """The file's table, in its order and with its unused entries. Any code that it lacks is added."""
     description: str | None = None
     metadata: tuple[Metadata, ...] | None = None
     metadata_buffer: tuple[int, ...] | None = None
     signature_defs: tuple[Signature, ...] | None = None
+    external_buffer_groups: tuple[ExternalBufferGroup, ...] | None = None
+    external_buffers: tuple[ExternalBuffer, ...] | None = None
+    unknown_fields: tuple[str, ...] = ()
+    """What the file holds that no schema known here describes. Such a model can be neither run nor saved."""
     absent: frozenset[str] = frozenset()
     """Which of the first three vectors the file leaves out. They read as empty."""
     version: int = field(default=0, compare=False)
-    """Means nothing in a Circle file, and is always 3 in a TFLite file."""
+    """A Circle file's `version`, which means nothing. A TFLite file is always written with 3."""
     path: Path | None = field(default=None, compare=False)
     """The file that the model was loaded from. RUN_MODEL looks for its callee beside it."""
+
+    def __post_init__(self) -> None:
+        listed = set(self.operator_codes)
+        used = dict.fromkeys(operator.code for subgraph in self.subgraphs for operator in subgraph.operators)
+        missing = [code for code in used if code not in listed]
+        object.__setattr__(self, "operator_codes", (*self.operator_codes, *missing))
 
     @property
     def inputs(self) -> tuple[Tensor, ...]:

@@ -15,6 +15,7 @@ class Options(Mapping[str, Any]):
 
     Enums are names, vectors are tuples (`bytes` for bytes), floats are rounded to float32, and an
     absent vector or string is None. A table that the schema does not know has no fields.
+    A deprecated or TFLite-only field is listed only when it holds data.
     """
 
     __slots__ = ("_values", "table")
@@ -22,13 +23,14 @@ class Options(Mapping[str, Any]):
     def __init__(self, table: str, /, **values: Any) -> None:
         known = table in schema.option_tables()
         require(known or table.startswith(schema.UNKNOWN), f"the schema has no option table {table}")
-        fields = schema.fields_of(table) if known else {}
+        fields = schema.stored_fields_of(table) if known else {}
         for name in values.keys() - fields.keys():
             raise InvalidModelError(f"{table} has no field {name}; it has {', '.join(fields) or 'none'}")
         self.table = table
         self._values = {
             name: _normalized(field, values[name]) if name in values else field.default
             for name, field in fields.items()
+            if name in schema.fields_of(table) or values.get(name, field.default) != field.default
         }
 
     def changed(self) -> dict[str, Any]:
@@ -36,7 +38,7 @@ class Options(Mapping[str, Any]):
         return {name: value for name, value in self.items() if repr(value) != repr(self._default(name))}
 
     def _default(self, name: str) -> Any:
-        return schema.fields_of(self.table)[name].default
+        return schema.stored_fields_of(self.table)[name].default
 
     def __getitem__(self, name: str) -> Any:
         return self._values[name]

@@ -66,6 +66,18 @@ class Field:
     default: Any
 
 
+# Fields that files can hold but the bindings lack: two that are deprecated, and one that only TFLite has.
+_RARE_FIELDS = {
+    "ResizeBilinearOptions": {
+        "new_height": Field("new_height", 0, "int32", False, None, 0),
+        "new_width": Field("new_width", 1, "int32", False, None, 0),
+    },
+    "FullyConnectedOptions": {"quant_spec": Field("quant_spec", 5, "uint8", True, None, None)},
+}
+TFLITE_ONLY_OPTIONS = frozenset({"quant_spec"})
+TFLITE_ONLY_TYPES = {"INT2": 19, "FLOAT8_E4M3FN": 21, "FLOAT8_E5M2": 22}
+
+
 @cache
 def enum_numbers(enum: str) -> dict[str, int]:
     """The members of an enum or union, by name."""
@@ -118,6 +130,12 @@ def fields_of(table: str) -> dict[str, Field]:
             field = _probe_field(table, function.removeprefix(f"{table}Add"))
             fields[field.name] = field
     return fields
+
+
+@cache
+def stored_fields_of(table: str) -> dict[str, Field]:
+    """`fields_of`, and the rare fields that `Options` lists only when they hold data."""
+    return fields_of(table) | _RARE_FIELDS.get(table, {})
 
 
 class _Recorder:
