@@ -33,7 +33,20 @@ def load(source: str | os.PathLike[str] | bytes | bytearray | memoryview, *, lim
             raise
 
 
+def is_package(path: Path) -> bool:
+    """Whether the path is a folder or a zip, as an nnpackage is. A large model can begin as a zip does."""
+    if not path.is_file():
+        return path.is_dir()
+    with path.open("rb") as file:
+        start = file.read(8)
+    return start.startswith(b"PK\3\4") and all(start[4:] != format.identifier for format in FORMATS.values())
+
+
 def _load_path(path: Path) -> Model:
+    if is_package(path):
+        from circle_ref.formats.nnpackage import load_package
+
+        return load_package(path)
     return read_model(_contents(path), path.absolute())
 
 

@@ -24,10 +24,15 @@ def unpack(data: bytes | memoryview) -> Array:
     return np.array([bytes(data[start:end]) for start, end in pairwise(offsets)], dtype=object)
 
 
-def pack(values: Array) -> bytes:
-    """The buffer for an array of `bytes`, or of `str`, which is stored as UTF-8."""
-    texts = [text.encode() if isinstance(text, str) else text for text in values.flat]
+def as_bytes(values: Array) -> list[bytes]:
+    """The elements in row-major order. A `str` stands for its UTF-8 bytes."""
+    texts = [text.encode() if isinstance(text, str) else text for text in values.reshape(-1).tolist()]
     require(all(isinstance(text, bytes) for text in texts), "STRING values must be bytes or str")
+    return texts
+
+
+def pack(values: Array) -> bytes:
+    texts = as_bytes(values)
     offsets = list(accumulate(map(len, texts), initial=_header_size(len(texts))))
     require(offsets[-1] < 2**31, f"a string buffer of {offsets[-1]} bytes is too long for its int32 offsets")
     return np.array([len(texts), *offsets], _WORD).tobytes() + b"".join(texts)
