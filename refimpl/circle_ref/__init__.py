@@ -1,0 +1,37 @@
+"""A reference interpreter for Circle models."""
+
+from circle_ref.conversions import dequantize, quantize
+from circle_ref.errors import (
+    CircleError,
+    InvalidInputError,
+    InvalidModelError,
+    LimitError,
+    MalformedFileError,
+    UndefinedResultError,
+    UnsupportedError,
+)
+from circle_ref.execution.interpreter import Interpreter, run
+from circle_ref.formats import load, save
+from circle_ref.limits import Limits
+from circle_ref.model import Model
+from circle_ref.model.builder import Builder, affine
+
+__all__ = [
+    "Builder",
+    "CircleError",
+    "Interpreter",
+    "InvalidInputError",
+    "InvalidModelError",
+    "LimitError",
+    "Limits",
+    "MalformedFileError",
+    "Model",
+    "UndefinedResultError",
+    "UnsupportedError",
+    "affine",
+    "dequantize",
+    "load",
+    "quantize",
+    "run",
+    "save",
+]

@@ -111,3 +111,11 @@ def label_of(tensor: Tensor) -> str:
 def is_float(dtype: np.dtype[Any]) -> bool:
     """Whether the dtype is a real floating-point type. NumPy gives bfloat16 no kind of its own."""
     return dtype.kind == "f" or (dtype.kind == "V" and dtype.name == "bfloat16")
+
+
+def precision_of(dtype: np.dtype[Any]) -> tuple[float, float]:
+    """The unit roundoff and the least normal number of a float or complex dtype."""
+    if dtype.name == "bfloat16":
+        return 2.0**-8, 2.0**-126
+    info = np.finfo(dtype)
+    return float(info.eps) / 2, float(info.smallest_normal)

@@ -1,0 +1,56 @@
+"""Named arithmetic: the few places where runtimes round quantized values differently."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from circle_ref.errors import InvalidInputError
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    """A choice for each rule. The defaults are those of LiteRT's reference kernels."""
+
+    name: str
+    integer_kernels: bool = True
+    """Compute quantized operators on integers. If false: dequantize, compute, quantize."""
+    hybrid_kernels: bool = True
+    """Quantize a float input that meets integer weights. If false: dequantize the weights."""
+    fully_connected: Literal["float64", "fixed_point"] = "float64"
+    """How FULLY_CONNECTED rescales its sums."""
+    float32_scale_products: frozenset[str] = frozenset()
+    """Which forms of the weighted operators round input scale times weight scale to float32."""
+    float32_scale_ratios: bool = False
+    """Whether elementwise operators divide their scales in float32."""
+    int16_add_shift: int = 15
+    """Bits of headroom that int16 ADD gives its operands."""
+    symmetric_clamp: bool = False
+    """Whether a fused activation stops at -127 or -32767, one above the least stored value."""
+    softmax: Literal["fixed_point", "float_table"] = "fixed_point"
+    """How 8-bit SOFTMAX and LOG_SOFTMAX find their exponentials."""
+    sigmoid: Literal["table", "fixed_point"] = "table"
+    """How 8-bit LOGISTIC and TANH are evaluated."""
+
+
+PRESETS = {
+    preset.name: preset
+    for preset in (
+        Arithmetic("litert"),
+        Arithmetic(
+            "luci",
+            hybrid_kernels=False,
+            fully_connected="fixed_point",
+            float32_scale_ratios=True,
+            int16_add_shift=12,
+            symmetric_clamp=True,
+            softmax="float_table",
+        ),
+        Arithmetic("micro", fully_connected="fixed_point", float32_scale_ratios=True, sigmoid="fixed_point"),
+        Arithmetic("real", integer_kernels=False, hybrid_kernels=False),
+    )
+}
+
+
+def arithmetic_named(name: str) -> Arithmetic:
+    if name not in PRESETS:
+        raise InvalidInputError(f"there is no arithmetic {name!r}; choose from {', '.join(PRESETS)}")
+    return PRESETS[name]

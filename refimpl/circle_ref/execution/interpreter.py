@@ -1,0 +1,96 @@
+"""The public way to run a model."""
+
+import numpy as np
+
+from circle_ref.arithmetic import arithmetic_named
+from circle_ref.errors import InvalidInputError
+from circle_ref.execution.entry import Inputs, bound_inputs, entry_point
+from circle_ref.execution.machine import Machine, Observer, Run
+from circle_ref.kernels.operands import Operand
+from circle_ref.limits import Limits, limited_by
+from circle_ref.model import Model
+from circle_ref.model.types import Array
+
+
+class Interpreter:
+    """Runs a model any number of times, keeping its variables and resources from one run to the next.
+
+    arithmetic:         "litert", "luci", "micro" or "real": whose rounding quantized operators follow.
+    keep_intermediates: keep every tensor of a run for `tensor`, instead of freeing it after its last use.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        *,
+        arithmetic: str = "litert",
+        keep_intermediates: bool = False,
+        limits: Limits | None = None,
+    ) -> None:
+        if not isinstance(model, Model):
+            raise InvalidInputError(f"expected a Model, as circle_ref.load gives, not {type(model).__name__}")
+        self.model = model
+        self._machine = Machine(model, arithmetic_named(arithmetic))
+        self._machine.refuse_unless_runnable()
+        self._keep_intermediates = keep_intermediates
+        self._limits = limits
+        self._subgraph = 0
+        self._frame: dict[int, Operand] = {}
+
+    def run(self, inputs: Inputs = (), *, signature: str | None = None) -> list[Array]:
+        """The outputs in order, for inputs given by position or by name. A run that fails changes no state."""
+        return observed_run(self, inputs, signature, None)
+
+    def reset(self) -> None:
+        """Return to the state before the first run."""
+        self._machine.state, self._frame = {}, {}
+
+    def tensor(self, key: int | str) -> Array:
+        """A tensor of the subgraph last run, by index or name, as that run left it.
+
+        Inputs (among them ATTENTION's updated caches), outputs, variables and constants can always be read.
+        """
+        plan = self._machine.plan(self._subgraph)
+        found = [index for index, tensor in enumerate(plan.graph.tensors) if key in (index, tensor.name)]
+        if len(found) != 1:
+            problem = f"tensors {found} share the name {key!r}" if found else f"there is no tensor {key!r}"
+            raise InvalidInputError(f"{problem} in subgraph {plan.number}")
+        index = found[0]
+        if index not in self._frame and not (plan.specs[index].is_constant or index in plan.variables):
+            raise InvalidInputError(f"tensor {key!r} has no value; run first, with keep_intermediates=True")
+        return (self._frame.get(index) or plan.initial_value(index)).values.copy()
+
+    def tensors(self) -> dict[int, Array]:
+        """All tensors that the last run was given, computed and kept, by index."""
+        return {index: self._frame[index].values.copy() for index in sorted(self._frame)}
+
+
+def observed_run(
+    interpreter: Interpreter, inputs: Inputs, signature: str | None, observer: Observer | None
+) -> list[Array]:
+    """`Interpreter.run`, telling an observer about each operator."""
+    machine, entry = interpreter._machine, entry_point(interpreter.model, signature)
+    with limited_by(interpreter._limits), np.errstate(all="ignore"):
+        plan, arrays = machine.plan(entry.subgraph), bound_inputs(entry, inputs)
+        frame = {index: Operand(plan.specs[index], each) for index, each in zip(entry.inputs, arrays, strict=True)}
+        before, machine.run = dict(machine.state), Run(observer)
+        try:
+            machine.execute(plan, frame, keep=None if interpreter._keep_intermediates else entry.outputs)
+            outputs = [(frame.get(index) or plan.initial_value(index)).values.copy() for index in entry.outputs]
+        except BaseException:
+            machine.state = before
+            raise
+    interpreter._subgraph, interpreter._frame = entry.subgraph, frame
+    return outputs
+
+
+def run(
+    model: Model,
+    inputs: Inputs = (),
+    *,
+    signature: str | None = None,
+    arithmetic: str = "litert",
+    limits: Limits | None = None,
+) -> list[Array]:
+    """Run a model once, from its initial state."""
+    return Interpreter(model, arithmetic=arithmetic, limits=limits).run(inputs, signature=signature)

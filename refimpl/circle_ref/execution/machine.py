@@ -1,0 +1,147 @@
+"""The loop that runs a subgraph's operators in order, and the state that outlives a run."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from circle_ref.arithmetic import Arithmetic
+from circle_ref.errors import InvalidModelError, LimitError, UnsupportedError, require
+from circle_ref.execution.entry import entry_point
+from circle_ref.execution.plan import FAILURES, Plan, Step, located
+from circle_ref.kernels.lookup import kernels_of, why_not_executable
+from circle_ref.kernels.operands import Operand
+from circle_ref.limits import active_limits
+from circle_ref.model import Model, Subgraph, types
+from circle_ref.model.graph import ABSENT
+from circle_ref.model.types import Array
+from circle_ref.validation.structure import structural_errors
+
+
+@dataclass(frozen=True)
+class Event:
+    """One operator that has just run. An observer may replace items of `outputs`, and the run goes on with those."""
+
+    step: Step
+    inputs: list[Operand | None]
+    outputs: list[Array]
+
+    def error_bound(self, position: int) -> Array | None:
+        """How far a correct runtime may be from this float output. None if it must be exact."""
+        return self.step.kernel.error_bound(self.inputs, position, self.outputs[position])
+
+
+Observer = Callable[[Event], None]
+
+
+@dataclass
+class Run:
+    """What one run has spent so far, and who watches it."""
+
+    observer: Observer | None = None
+    iterations: int = 0
+    depth: int = 0
+    live_bytes: int = 0
+
+
+class Machine:
+    """The `Context` that kernels see."""
+
+    def __init__(self, model: Model, arithmetic: Arithmetic) -> None:
+        self.model = model
+        self.arithmetic = arithmetic
+        self.state: dict[Hashable, Any] = {}
+        self.run = Run()
+        self._plans: dict[int, Plan] = {}
+        self._callees: dict[Hashable, Machine] = {}
+
+    def refuse_unless_runnable(self) -> None:
+        for finding in structural_errors(self.model):
+            raise InvalidModelError(finding.message, finding.place)
+        operators = [operator for graph in self.model.subgraphs for operator in graph.operators]
+        if missing := sorted({why_not_executable(operator) for operator in operators if not kernels_of(operator)}):
+            raise UnsupportedError(f"no kernel for {', '.join(missing)}")
+
+    def subgraph(self, index: int) -> Subgraph:
+        count = len(self.model.subgraphs)
+        require(0 <= index < count, f"subgraph {index} is not one of the model's {count}")
+        return self.model.subgraphs[index]
+
+    def plan(self, index: int) -> Plan:
+        if index not in self._plans:
+            self.subgraph(index)
+            self._plans[index] = Plan(self, index)
+        return self._plans[index]
+
+    def call(self, index: int, arguments: Sequence[Operand | Array], *, counted: bool = True) -> list[Operand]:
+        graph = self.plan(index).graph
+        return self._call(index, graph.inputs, graph.outputs, arguments, counted)
+
+    def call_model(self, model: Model, signature: str | None, arguments: Sequence[Operand]) -> list[Operand]:
+        key = ("model", model.path)
+        if key not in self._callees:
+            callee = Machine(model, self.arithmetic)
+            callee.refuse_unless_runnable()
+            self._callees[key] = callee
+        callee, entry = self._callees[key], entry_point(model, signature)
+        callee.run, callee.state = self.run, dict(self.state.get(key, {}))
+        results = callee._call(entry.subgraph, entry.inputs, entry.outputs, arguments, counted=True)
+        self.state[key] = callee.state
+        return results
+
+    def _call(
+        self,
+        index: int,
+        inputs: Sequence[int],
+        outputs: Sequence[int],
+        arguments: Sequence[Operand | Array],
+        counted: bool,
+    ) -> list[Operand]:
+        plan, run, limits = self.plan(index), self.run, active_limits()
+        run.iterations += counted
+        if run.iterations > limits.loop_iterations:
+            raise LimitError(f"the run passed {limits.loop_iterations} iterations and calls (loop_iterations)")
+        if run.depth >= limits.nesting:
+            raise LimitError(f"subgraphs call each other more than {limits.nesting} deep (nesting)")
+        if len(arguments) != len(inputs):
+            raise InvalidModelError(f"subgraph {index} takes {len(inputs)} inputs, not {len(arguments)}")
+        frame = {}
+        for tensor, argument in zip(inputs, arguments, strict=True):
+            spec = plan.specs[tensor]
+            if isinstance(argument, Operand):
+                frame[tensor] = argument.converted_to(spec)
+            else:
+                given = types.type_of_dtype(argument.dtype)
+                require(argument.dtype == spec.dtype, f"cannot pass {given} values as {spec.type}")
+                frame[tensor] = Operand(spec, np.asarray(argument))
+        run.depth, live_bytes = run.depth + 1, run.live_bytes
+        self.execute(plan, frame, keep=outputs)
+        run.depth, run.live_bytes = run.depth - 1, live_bytes
+        return [frame.get(tensor) or plan.initial_value(tensor) for tensor in outputs]
+
+    def execute(self, plan: Plan, frame: dict[int, Operand], keep: Sequence[int] | None) -> None:
+        """Run the operators, filling `frame`. Tensors are dropped after their last use, but for `keep` (None: all)."""
+        run, memory_limit = self.run, active_limits().memory_bytes
+        for index in plan.variables:
+            frame.setdefault(index, self.state.get(("variable", plan.number, index)) or plan.initial_value(index))
+        for step in plan.steps:
+            try:
+                inputs = [None if at == ABSENT else frame.get(at) or plan.initial_value(at) for at in step.inputs]
+                outputs, updates = step.kernel(inputs)
+                run.live_bytes += sum(values.nbytes for values in outputs)
+                if run.live_bytes > memory_limit:
+                    raise LimitError(f"the live tensors pass {memory_limit} bytes (memory_bytes)")
+            except FAILURES as error:
+                raise located(error, step.place)  # noqa: B904
+            if run.observer:
+                run.observer(Event(step, inputs, outputs))
+            written = [*zip(step.outputs, outputs, strict=True), *((step.inputs[at], v) for at, v in updates.items())]
+            for index, values in written:
+                values.flags.writeable = False
+                frame[index] = Operand(plan.specs[index], values)
+            for index in step.last_uses:
+                if keep is not None and index not in keep:
+                    run.live_bytes -= frame.pop(index).values.nbytes
+        for index in plan.variables:
+            self.state["variable", plan.number, index] = frame[index]

@@ -1,0 +1,121 @@
+"""A subgraph made ready to run: constants decoded, kernels bound, and the last use of each tensor known."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from circle_ref.errors import CircleError, InvalidModelError, LimitError, require
+from circle_ref.kernels.binding import BoundKernel
+from circle_ref.kernels.context import Context
+from circle_ref.kernels.dispatch import choose
+from circle_ref.kernels.operands import Operand, Spec
+from circle_ref.limits import checked_shape
+from circle_ref.model import Operator
+from circle_ref.model.graph import ABSENT
+from circle_ref.numerics import storage
+from circle_ref.validation.findings import Place
+from circle_ref.validation.structure import has_initial_value
+
+NUMPY_REFUSALS = (ValueError, IndexError, OverflowError, ZeroDivisionError, TypeError)
+
+
+def located(error: Exception, place: Place) -> CircleError:
+    """The error as one of ours, naming the innermost place where it arose."""
+    if isinstance(error, CircleError):
+        error.place = error.place or str(place)
+        return error
+    if isinstance(error, MemoryError | RecursionError):
+        return LimitError("the machine has too little memory or stack for it", str(place))
+    refusal = InvalidModelError(f"its operands or options do not fit together ({error})", str(place))
+    refusal.__cause__ = error
+    return refusal
+
+
+FAILURES = (CircleError, MemoryError, RecursionError, *NUMPY_REFUSALS)
+
+
+@contextmanager
+def at(place: Place) -> Iterator[None]:
+    try:
+        yield
+    except FAILURES as error:
+        raise located(error, place)  # noqa: B904
+
+
+@dataclass(frozen=True)
+class Step:
+    place: Place
+    operator: Operator
+    kernel: BoundKernel
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+    last_uses: tuple[int, ...]
+    """The tensors that nothing needs once this step is done."""
+
+
+class Plan:
+    def __init__(self, context: Context, number: int) -> None:
+        self.number = number
+        self.graph = context.model.subgraphs[number]
+        self._context = context
+        self._initial_values: dict[int, Operand] = {}
+        self._written = {index for operator in self.graph.operators for index in operator.outputs or ()}
+        self._written.update(self.graph.inputs)
+        self.specs = [
+            Spec(tensor, self._is_constant(index), self._constant) for index, tensor in enumerate(self.graph.tensors)
+        ]
+        self.variables = [index for index, tensor in enumerate(self.graph.tensors) if tensor.is_variable]
+
+    def _is_constant(self, index: int) -> bool:
+        tensor = self.graph.tensors[index]
+        return index not in self._written and not tensor.is_variable and has_initial_value(self._context.model, tensor)
+
+    def _constant(self, index: int) -> Operand:
+        require(self.specs[index].is_constant, f"tensor {index} must be a constant")
+        return self.initial_value(index)
+
+    def initial_value(self, index: int) -> Operand:
+        """A constant, or what a variable holds after a reset."""
+        if index not in self._initial_values:
+            with at(Place(self._context.model, self.number, tensor=index)):
+                self._initial_values[index] = self._decoded(self.specs[index])
+        return self._initial_values[index]
+
+    def _decoded(self, spec: Spec) -> Operand:
+        data = self._context.model.data_of(spec.tensor)
+        if data is not None or spec.tensor.sparsity is not None:
+            values = storage.decode(spec.tensor, data or b"")
+        else:
+            require(has_initial_value(self._context.model, spec.tensor), "it is read before it is written")
+            # LiteRT starts an int8 variable at its zero point, and so do we for every quantized type.
+            blank = b"" if spec.type == "STRING" else spec.store(0.0) if spec.is_per_tensor else 0
+            values = np.broadcast_to(np.array(blank, spec.dtype), checked_shape(spec.tensor.shape or ()))
+        values.flags.writeable = False
+        return Operand(spec, values)
+
+    def bind(self, position: int) -> BoundKernel:
+        operator = self.graph.operators[position]
+        with at(Place(self._context.model, self.number, position)):
+            inputs = [None if index == ABSENT else self.specs[index] for index in operator.inputs or ()]
+            outputs = [self.specs[index] for index in operator.outputs or ()]
+            for spec in filter(None, inputs + outputs):
+                _ = spec.dtype  # refuses a type that has no values
+            choice = choose(operator, inputs, outputs, self._context.arithmetic)
+            intermediates = [self.specs[index] for index in operator.intermediates or ()]
+            return BoundKernel(choice, self._context, intermediates, (self.number, position))
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        needed = {ABSENT, *self.graph.inputs, *self.graph.outputs, *self.variables}
+        kernels = [self.bind(position) for position in range(len(self.graph.operators))]
+        steps = []
+        for position, operator in reversed(list(enumerate(self.graph.operators))):
+            inputs, outputs = operator.inputs or (), operator.outputs or ()
+            last_uses = tuple(index for index in {*inputs, *outputs} - needed if index in self._written)
+            needed.update(last_uses)
+            place = Place(self._context.model, self.number, position)
+            steps.append(Step(place, operator, kernels[position], inputs, outputs, last_uses))
+        return steps[::-1]

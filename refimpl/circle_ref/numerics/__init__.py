@@ -1,0 +1,1 @@
+"""Arithmetic and storage rules that several operators share."""

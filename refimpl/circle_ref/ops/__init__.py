@@ -1,0 +1,1 @@
+"""What each operator means, a file for each family."""
