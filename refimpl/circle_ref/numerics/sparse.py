@@ -8,6 +8,7 @@ rank + k runs inside a block. `traversal_order` gives the axis of each level, an
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,20 +20,30 @@ from circle_ref.model.types import Array
 _GREATEST_INDEX = {"Int32Vector": 2**31 - 1, "Uint16Vector": 2**16 - 1, "Uint8Vector": 2**8 - 1}
 
 
+class _Level(NamedTuple):
+    metadata: DimensionMetadata
+    size: int
+    stride: int
+
+
 def stored_count(sparsity: Sparsity, shape: Shape) -> int:
-    """How many values the buffer must hold."""
-    return _leaf_positions(sparsity, shape).size
+    """How many values the buffer must hold. This checks the parameters, and allocates nothing larger than they are."""
+    count = 1
+    for number, level in enumerate(_levels(sparsity, shape)):
+        try:
+            count = _checked_node_count(level, count)
+        except InvalidModelError as error:
+            raise InvalidModelError(f"sparsity level {number}: {error.message}") from None
+    return count
 
 
 def expand(stored: Array, sparsity: Sparsity, shape: Shape) -> Array:
     """The dense tensor. Its gaps hold a stored 0, whatever the zero point."""
-    positions = _leaf_positions(sparsity, shape)
-    require(
-        stored.size == positions.size,
-        f"the sparsity parameters place {positions.size} values, but {stored.size} are stored",
-    )
+    count = stored_count(sparsity, shape)
+    require(stored.size == count, f"the sparsity parameters place {count} values, but {stored.size} are stored")
     dense = np.zeros(shape, stored.dtype)
-    dense.reshape(-1)[positions] = stored.reshape(-1)
+    if count:
+        dense.reshape(-1)[_leaf_positions(_levels(sparsity, shape))] = stored.reshape(-1)
     return dense
 
 
@@ -79,38 +90,40 @@ def compress(
     return nodes, Sparsity(order, block_map or None, tuple(levels))
 
 
-def _leaf_positions(sparsity: Sparsity, shape: Shape) -> Array:
-    """Where each stored value lies in the flattened dense tensor."""
+def _levels(sparsity: Sparsity, shape: Shape) -> list[_Level]:
     shape = checked_shape(shape)
     order, block_map = sparsity.traversal_order or (), sparsity.block_map or ()
-    levels = sparsity.dim_metadata or ()
+    entries = sparsity.dim_metadata or ()
     _check_order(order, block_map, len(shape))
-    require(len(levels) == len(order), f"dim_metadata has {len(levels)} entries, but traversal_order {len(order)}")
-    level_of_axis = dict(zip(order, levels, strict=True))
+    require(len(entries) == len(order), f"dim_metadata has {len(entries)} entries, but traversal_order {len(order)}")
+    metadata = dict(zip(order, entries, strict=True))
     block_sizes = [
-        _block_size(shape[axis], level_of_axis[axis], level_of_axis[len(shape) + k]) for k, axis in enumerate(block_map)
+        _block_size(shape[axis], metadata[axis], metadata[len(shape) + k]) for k, axis in enumerate(block_map)
     ]
     sizes, strides = _axes(shape, block_map, block_sizes)
+    return [_Level(metadata[axis], sizes[axis], strides[axis]) for axis in order]
 
+
+def _leaf_positions(levels: Sequence[_Level]) -> Array:
+    """Where each stored value lies in the flattened dense tensor."""
     positions: Array = np.zeros(1, np.int64)
-    for number, (axis, level) in enumerate(zip(order, levels, strict=True)):
-        try:
-            parents, indices = _children(level, positions.size, sizes[axis])
-        except InvalidModelError as error:
-            raise InvalidModelError(f"sparsity level {number}: {error.message}") from None
-        positions = positions[parents] + indices * strides[axis]
+    for metadata, size, stride in levels:
+        if metadata.format == "DENSE":
+            positions = np.add.outer(positions, np.arange(size) * stride).reshape(-1)
+        else:
+            child_counts = np.diff(_index_array(metadata.array_segments))
+            positions = np.repeat(positions, child_counts) + _index_array(metadata.array_indices) * stride
     return positions
 
 
-def _children(level: DimensionMetadata, parent_count: int, size: int) -> tuple[Array, Array]:
-    """For each node of a level, its parent in the level above and its index along the level's axis."""
-    if level.format == "DENSE":
-        require(level.dense_size == size, f"dense_size is {level.dense_size}, but the axis has size {size}")
-        parents, indices = np.divmod(np.arange(parent_count * size), size)
-        return parents, indices
+def _checked_node_count(level: _Level, parent_count: int) -> int:
+    metadata, size, _ = level
+    if metadata.format == "DENSE":
+        require(metadata.dense_size == size, f"dense_size is {metadata.dense_size}, but the axis has size {size}")
+        return parent_count * size
 
-    require(level.format == "SPARSE_CSR", f"{level.format} is neither DENSE nor SPARSE_CSR")
-    segments, indices = _index_array(level.array_segments), _index_array(level.array_indices)
+    require(metadata.format == "SPARSE_CSR", f"{metadata.format} is neither DENSE nor SPARSE_CSR")
+    segments, indices = _index_array(metadata.array_segments), _index_array(metadata.array_indices)
     require(
         segments.size == parent_count + 1,
         f"array_segments has {segments.size} entries, but the level above calls for {parent_count + 1}",
@@ -121,8 +134,9 @@ def _children(level: DimensionMetadata, parent_count: int, size: int) -> tuple[A
     )
     require(np.all((indices >= 0) & (indices < size)), f"array_indices must be from 0 to {size - 1}")
     parents = np.repeat(np.arange(parent_count), np.diff(segments))
-    require(np.all(np.diff(np.sort(parents * size + indices))), "array_indices repeats an index within a segment")
-    return parents, indices
+    children = np.sort(parents * size + indices)
+    require(np.all(children[:-1] != children[1:]), "array_indices repeats an index within a segment")
+    return indices.size
 
 
 def _check_order(order: Sequence[int], block_map: Sequence[int], rank: int) -> None:

@@ -125,7 +125,7 @@ def _with_moved_scales(tensor: Tensor, moved: Callable[[int], int]) -> Tensor:
 
 
 def _running_order(count: int, manifest: Manifest) -> list[int]:
-    sorter = TopologicalSorter[int]({number: () for number in range(count)})
+    sorter = TopologicalSorter[int](dict.fromkeys(range(count), ()))
     for source, to in manifest.connections:
         sorter.add(to.model, source.model)
     try:
@@ -135,7 +135,8 @@ def _running_order(count: int, manifest: Manifest) -> list[int]:
 
 
 def _check_ports(models: Sequence[Model], manifest: Manifest) -> None:
-    inputs, outputs = {}, {}
+    inputs: dict[Port, Tensor] = {}
+    outputs: dict[Port, Tensor] = {}
     for number, model in enumerate(models):
         require(model.subgraphs, f"model {number} has no subgraph")
         main = model.subgraphs[0]
