@@ -235,7 +235,7 @@ def test_raw_data(h5py):
 def test_hdf5_as_users_write_it(h5py):
     with h5py.File("in.h5", "w") as file:
         file.create_dataset("value/0", data=X_VALUES.astype(">f4"), compression="gzip", chunks=(1, 2))
-        file["value/1"] = ["é", "", "z"]
+        file["value/1"] = np.array(["é".encode(), b"", b"z"])
     ((x, text),) = read_samples(["in.h5"], [X, TEXT])
     assert_same(x, X_VALUES)
     assert text.tolist() == ["é".encode(), b"", b"z"]
@@ -252,6 +252,7 @@ def test_hdf5_as_users_write_it(h5py):
         (lambda h5py, file: file.update({"value/0": h5py.ExternalLink("other.h5", "/x")}), "is a link"),
         (lambda h5py, file: file.update({"value": h5py.SoftLink("/other")}), "is a link"),
         (lambda h5py, file: file.update({"value/0": h5py.Empty("f4")}), "no shape"),
+        (lambda _, file: file.update({"value/0": ["text"]}), "variable-length"),
         (lambda _, file: file.create_dataset("value/0", (6,), "f4", external="other.bin"), "stored elsewhere"),
         (lambda h5py, file: file.create_virtual_dataset("value/0", h5py.VirtualLayout((6,), "f4")), "elsewhere"),
         (lambda _, file: file.create_dataset("value/0", (2**30,), "f4", chunks=True), "not all were written"),
@@ -261,7 +262,7 @@ def test_hdf5_as_users_write_it(h5py):
 def test_refused_hdf5(h5py, fill, message):
     with h5py.File("in.h5", "w") as file:
         fill(h5py, file)
-    with pytest.raises((MalformedFileError, LimitError), match=message):
+    with pytest.raises((MalformedFileError, UnsupportedError), match=message):
         list(read_samples(["in.h5"], [X]))
 
 

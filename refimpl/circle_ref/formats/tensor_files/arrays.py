@@ -40,7 +40,7 @@ def require_plain(dtype: np.dtype[Any], tensor: Tensor) -> None:
 
 def from_file(values: Array, tensor: Tensor) -> Array:
     """An array that was read, held as the interpreter holds such values."""
-    if values.dtype.kind in "OSU":
+    if values.dtype.kind in "SU":
         return np.array(as_bytes(values), object).reshape(values.shape)
     if values.dtype == _OPAQUE_BFLOAT16:
         return values.view(dtype_of(tensor.type))

@@ -98,8 +98,9 @@ def _read_raw_data(dataset: Any, tensor: Tensor) -> Array:
 
 
 def _read_typed_data(dataset: Any, tensor: Tensor) -> Array:
-    if not _h5py().check_string_dtype(dataset.dtype):
-        require_plain(dataset.dtype, tensor)
+    if dataset.dtype.hasobject:  # libhdf5 can loop for ever on the damaged heap of such a dataset
+        raise UnsupportedError("variable-length data is not read; save strings as a NumPy array of dtype bytes")
+    require_plain(dataset.dtype, tensor)
     values = from_file(dataset[...], tensor).reshape(restore_scalar(dataset.shape, tensor))
     if tensor.type == "BOOL" and values.dtype == np.uint8:
         return values.astype(bool)
