@@ -1,0 +1,1 @@
+"""The conformance suite: checks any Circle runtime against the reference interpreter."""

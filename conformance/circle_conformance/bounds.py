@@ -1,0 +1,51 @@
+"""Carrying the operators' error bounds through a graph, by moving each result as far as its bound allows."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from circle_ref.execution.machine import Event
+from circle_ref.model.types import Array
+from circle_ref.seeded import Stream
+
+
+class ErrorProbe:
+    """An observer that moves each result up, down or in seeded directions."""
+
+    def __init__(self, direction: int | Stream, one_step: bool) -> None:
+        self._direction = direction
+        self._one_step = one_step
+        self.has_moved = False
+
+    @classmethod
+    def patterns(cls, one_step: bool, is_lone: bool) -> Iterator["ErrorProbe"]:
+        yield from (cls(direction, one_step) for direction in (1, -1))
+        if not is_lone:
+            yield from (cls(Stream(f"error probe {seed}"), one_step) for seed in range(4))
+
+    def __call__(self, event: Event) -> None:
+        for position, values in enumerate(event.outputs):
+            spec, bound = event.step.kernel.choice.site.outputs[position], event.error_bound(position)
+            if bound is not None:
+                moved = np.asarray(widened(values) + self._signs(values) * bound).astype(values.dtype)
+            elif self._one_step and spec.is_quantized and event.step.kernel.rule != "plain":
+                moved = spec.saturate(values.astype(np.int64) + self._signs(values))
+            else:
+                continue
+            event.outputs[position], self.has_moved = moved, True
+
+    def _signs(self, values: Array) -> Array | int:
+        if isinstance(self._direction, int):
+            return self._direction
+        return 2 * self._direction.integers(values.shape, 0, 1) - 1
+
+    @staticmethod
+    def distance(values: Array, moved: Array) -> Array:
+        if values.shape != moved.shape or values.dtype.kind in "Ob":
+            return np.zeros(values.shape)
+        with np.errstate(invalid="ignore"):
+            return np.nan_to_num(np.abs(widened(values) - widened(moved)), nan=0.0, posinf=0.0)
+
+
+def widened(values: Array) -> Array:
+    return values.astype(np.complex128 if values.dtype.kind == "c" else np.float64)

@@ -1,0 +1,1 @@
+"""Adapters for other runtimes, and the worker process that each runs in."""

@@ -1,0 +1,33 @@
+"""What a runtime must offer to be tested."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import ClassVar
+
+from circle_ref.model.types import Array
+
+
+class NotApplicable(Exception):
+    """The case cannot be put to this runtime at all, so it is skipped. Any other exception means "unsupported"."""
+
+
+class Runtime:
+    """One loaded model. State lasts as long as the instance; a reset makes a new one."""
+
+    format: ClassVar[str] = "circle"
+    """The kind of file that it loads: "circle" or "tflite"."""
+    arithmetic: ClassVar[str] = "litert"
+    """The named arithmetic that it is expected to follow."""
+    one_step: ClassVar[bool] = False
+    """Whether it may be one step off on rescaled quantized values."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def run(self, inputs: Sequence[Array]) -> Sequence[Array]:
+        """The outputs of subgraph 0, for its inputs in order."""
+        raise NotImplementedError(f"{type(self).__name__} has no run method")
+
+    def run_signature(self, key: str, inputs: Mapping[str, Array]) -> Mapping[str, Array]:  # noqa: ARG002
+        """The outputs of a signature by name."""
+        raise NotApplicable("the adapter does not run signatures")

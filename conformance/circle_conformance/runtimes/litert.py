@@ -1,0 +1,24 @@
+"""LiteRT, with each of its three sets of kernels."""
+
+from typing import Any
+
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+from circle_conformance.runtimes.tflite_api import TFLiteInterface
+
+
+class LiteRT(TFLiteInterface):
+    resolver = OpResolverType.BUILTIN_REF
+
+    def interpreter_for(self, content: bytes) -> Any:
+        return Interpreter(model_content=content, experimental_op_resolver_type=self.resolver, num_threads=1)
+
+
+class LiteRTOptimized(LiteRT):
+    resolver = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+    one_step = True
+
+
+class LiteRTXnnpack(LiteRT):
+    resolver = OpResolverType.BUILTIN
+    one_step = True

@@ -1,0 +1,1 @@
+"""The pytest suite behind `circle-conformance test`."""
