@@ -1,0 +1,45 @@
+"""Hybrid arithmetic: a float input meets integer weights, and is quantized to int8 row by row as the model runs.
+
+The steps that decide an integer are float32. A row that holds an infinity or a NaN has no scale, and becomes NaN.
+"""
+
+import numpy as np
+
+from circle_ref.errors import require
+from circle_ref.kernels.operands import Operand
+from circle_ref.model.types import Array
+from circle_ref.numerics.products import matmul_transposed
+from circle_ref.numerics.rounding import round_half_away
+
+
+def quantize_rows(x: Array, asymmetric: bool) -> tuple[Array, Array]:
+    """For x [..., K], the int8 values less their zero point [..., K] and the scales [..., 1], both as float64."""
+    x = x.astype(np.float32)
+    least, greatest = x.min(axis=-1, keepdims=True, initial=0), x.max(axis=-1, keepdims=True, initial=0)
+    with np.errstate(all="ignore"):
+        steps, scales = _asymmetric(x, least, greatest) if asymmetric else _symmetric(x, np.maximum(-least, greatest))
+    return np.where(x == 0, 0.0, steps.astype(np.float64)), scales.astype(np.float64)
+
+
+def _symmetric(x: Array, peak: Array) -> tuple[Array, Array]:
+    """The greatest magnitude becomes 127."""
+    return np.clip(round_half_away(x * (127 / peak)), -127, 127), peak / 127
+
+
+def _asymmetric(x: Array, least: Array, greatest: Array) -> tuple[Array, Array]:
+    """The range, which holds 0, spans -128 to 127. The zero point is measured from the end that is nearer to 0."""
+    low, high = least.astype(np.float64), greatest.astype(np.float64)
+    step = (high - low) / 255
+    from_low = 128 - low / step < 127 + high / step
+    zero_point = round_half_away(np.where(from_low, -128 - low / step, 127 - high / step)).astype(np.float32)
+    scale = step.astype(np.float32)
+    return np.clip(round_half_away(zero_point + x * (1 / scale)), -128, 127) - zero_point, scale
+
+
+def hybrid_product(x: Array, weights: Operand, asymmetric: bool) -> Array:
+    """`x @ weights.T` in float64, for x [..., K] and weights [N, K] with one scale, or one for each row."""
+    scale, zero_point = weights.spec.affine_map(weights.shape)
+    require(scale.size == 1 or scale.shape == (len(weights.values), 1), "hybrid weights need a scale for each row")
+    steps, scales = quantize_rows(x, asymmetric)
+    sums = matmul_transposed(steps, weights.values) - steps.sum(axis=-1, keepdims=True) * zero_point.ravel()
+    return sums * scales * scale.ravel()

@@ -1,0 +1,20 @@
+"""Matrix products with weights that are too large to keep in float64."""
+
+import numpy as np
+
+from circle_ref.limits import checked_shape
+from circle_ref.model.types import Array
+
+_BLOCK_ELEMENTS = 2**16  # Widened, a block still fits in a processor's second-level cache.
+
+
+def matmul_transposed(x: Array, weights: Array) -> Array:
+    """`x @ weights.T` in float64, for x [..., K] and weights [N, K]. Weights are widened a few rows at a time."""
+    units, depth = weights.shape
+    x = x.astype(np.float64, copy=False)
+    result = np.empty(checked_shape((*x.shape[:-1], units)))
+    rows = max(_BLOCK_ELEMENTS // max(depth, 1), 16)
+    for start in range(0, units, rows):
+        block = weights[start : start + rows].astype(np.float64, copy=False)
+        np.matmul(x, block.T, out=result[..., start : start + rows])
+    return result
