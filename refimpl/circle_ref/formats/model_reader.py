@@ -5,13 +5,13 @@ from typing import Any
 
 from circle_ref.errors import MalformedFileError
 from circle_ref.formats.flatbuffer import reader
-from circle_ref.formats.tables import FORMATS, Format
+from circle_ref.formats.tables import CIRCLE, CIRCLE_0_0, FORMATS, Format
 from circle_ref.model.graph import Buffer, Model, Operator, OperatorCode, Subgraph
 from circle_ref.model.options import Options
 
 Record = dict[str, Any]
 
-# Early Circle schemas gave these operators' tables a tag that now belongs to another table.
+# Schemas before 0.6 gave these operators' empty tables a tag that now belongs to another table.
 _RENUMBERED_OPTIONS = {
     ("UNSORTED_SEGMENT_SUM", "UnsortedSegmentMinOptions"): "UnsortedSegmentSumOptions",
     ("ATAN2", "UnsortedSegmentSumOptions"): "ATan2Options",
@@ -20,6 +20,20 @@ _RENUMBERED_OPTIONS = {
 
 def read_model(data: bytes | memoryview, path: Path | None = None) -> Model:
     format = _format_of(data)
+    model = _model(data, format, path)
+    return _model(data, CIRCLE_0_0, path) if format is CIRCLE and _is_of_schema_0_0(model) else model
+
+
+def _is_of_schema_0_0(model: Model) -> bool:
+    """A file does not say which schema wrote it, but this one difference shows."""
+    return any(
+        operator.name == "INSTANCE_NORM" and operator.options is not None and operator.options.table == "UniqueOptions"
+        for subgraph in model.subgraphs
+        for operator in subgraph.operators
+    )
+
+
+def _model(data: bytes | memoryview, format: Format, path: Path | None) -> Model:
     record, unknown_fields = reader.read(data, format.model)
     absent = _fill_absent(record, "operator_codes", "subgraphs", "buffers")
     codes = tuple([_operator_code(code, format) for code in record["operator_codes"]])

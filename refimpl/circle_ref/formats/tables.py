@@ -1,8 +1,6 @@
 """The tables of the Circle and TFLite schemas, slot by slot. Every difference between the two is stated here."""
 
-from collections.abc import Callable
 from functools import cache, cached_property, partial
-from typing import Any
 
 from circle_ref.formats.flatbuffer.description import (
     AppendedBlob,
@@ -213,10 +211,20 @@ def _index_vector(name: str) -> Table:
 
 def _undescribed(name: str) -> Table:
     """A union member that the model classes have no place for."""
-    nothing: Callable[..., Any] = lambda: None  # noqa: E731
-    return Table(name, nothing, ())
+    return Table(name, lambda: None, ())
+
+
+class _FirstCircleFormat(Format):
+    """Schema 0.0, in which InstanceNormOptions had the tag that UniqueOptions has now."""
+
+    def _enum(self, name: str) -> Enum:
+        numbers = dict(schema.enum_numbers(name))
+        if name == "BuiltinOptions":
+            numbers["InstanceNormOptions"] = numbers.pop("UniqueOptions")
+        return Enum(name, numbers)
 
 
 CIRCLE = Format("circle", b"CIR0")
+CIRCLE_0_0 = _FirstCircleFormat("circle", b"CIR0")
 TFLITE = Format("tflite", b"TFL3")
 FORMATS = {"circle": CIRCLE, "tflite": TFLITE}

@@ -57,10 +57,10 @@ class Quantization:
     max: tuple[float, ...] | None = None
     details: CustomQuantization | MXQuantization | BlockwiseQuantization | MultiAxisQuantization | None = None
 
-    # Comparing float32 bits makes NaN equal to itself and keeps -0.0 apart from 0.0.
+    # Comparing the text of float32 values makes NaN equal to itself and keeps -0.0 apart from 0.0.
     def _identity(self) -> tuple[object, ...]:
-        bits = [None if floats is None else array("f", floats).tobytes() for floats in (self.scale, self.min, self.max)]
-        return (*bits, self.zero_point, self.quantized_dimension, self.details)
+        texts = [None if floats is None else repr(array("f", floats)) for floats in (self.scale, self.min, self.max)]
+        return (*texts, self.zero_point, self.quantized_dimension, self.details)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Quantization) and self._identity() == other._identity()

@@ -54,8 +54,9 @@ class _Layout:
 
 
 @cache
-def _layout(widths: tuple[tuple[int, int], ...]) -> _Layout:
-    """Lay out (slot, width) pairs after the table's own 4-byte offset, widest first so that all are aligned."""
+def _layout(table: Table, present: tuple[int, ...]) -> _Layout:
+    """Lay the fields out after the table's own 4-byte offset, widest first so that all are aligned."""
+    widths = _widths(table, present)
     alignment = max([4, *(width for _, width in widths)])
     offsets, size = {}, alignment
     for slot, width in sorted(widths, key=lambda pair: -pair[1]):
@@ -66,8 +67,8 @@ def _layout(widths: tuple[tuple[int, int], ...]) -> _Layout:
     return _Layout(vtable, bytes(size), alignment, offsets)
 
 
-@cache
-def _slots_and_layout(table: Table, present: tuple[int, ...]) -> _Layout:
+def _widths(table: Table, present: tuple[int, ...]) -> list[tuple[int, int]]:
+    """Each slot that these fields take, and its width."""
     widths = []
     for slot in present:
         kind = table.field_at[slot].kind
@@ -77,7 +78,7 @@ def _slots_and_layout(table: Table, present: tuple[int, ...]) -> _Layout:
             widths += [(slot, 8), (slot + 1, 8)]
         else:
             widths.append((slot, struct.calcsize(STRUCT_CODES[kind.element]) if isinstance(kind, Scalar) else 4))
-    return _layout(tuple(widths))
+    return widths
 
 
 def _is_negative_zero(value: Any) -> bool:
@@ -112,7 +113,7 @@ class _Writer:
             if field.slot is None:
                 raise UnsupportedError(f"the field {field.name} of {table.name}")
             present.append((field.slot, field, value))
-        layout = _slots_and_layout(table, tuple([slot for slot, _, _ in present]))
+        layout = _layout(table, tuple([slot for slot, _, _ in present]))
         if layout.vtable not in self.vtables:
             self.vtables[layout.vtable] = self.add(layout.vtable, 2)
         position = self.add(layout.empty, layout.alignment)

@@ -1,0 +1,31 @@
+"""Checks that a model survives being written and read."""
+
+import importlib.util
+
+from circle_conformance.bindings import differences_from_bindings
+from circle_ref.errors import UnsupportedError
+from circle_ref.formats import load, to_bytes
+from circle_ref.model.graph import Model
+
+_HAS_LITERT = importlib.util.find_spec("ai_edge_litert") is not None
+
+
+def assert_round_trip(model: Model) -> None:
+    """Write, read and write gives an equal model and the same bytes, in each format that can hold the model.
+
+    The generated bindings of the format's own makers must also find the same model in the written file.
+    """
+    refusals = []
+    for format in ("circle", "tflite"):
+        try:
+            data = to_bytes(model, format)
+        except UnsupportedError as error:
+            refusals.append(error.message)
+            continue
+        read_back = load(data)
+        assert read_back == model, f"the model differs after it is written as .{format} and read"
+        assert to_bytes(read_back, format) == data, f"writing the .{format} file a second time gives other bytes"
+        if format == "circle" or _HAS_LITERT:
+            differences = differences_from_bindings(model, data)
+            assert not differences, f"the generated bindings read another model from the .{format} file: {differences}"
+    assert len(refusals) < 2, "; ".join(refusals)
