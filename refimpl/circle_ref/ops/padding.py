@@ -5,16 +5,43 @@ import numpy as np
 from circle_ref.errors import require
 from circle_ref.kernels import Array, Ints, Moved, kernel
 from circle_ref.limits import checked_shape
+from circle_ref.model.graph import Shape
 from circle_ref.model.types import ANY
-from circle_ref.numerics.shapes import require_shape
+from circle_ref.numerics.shapes import require_shape, single
+
+
+def _padded_shape(x: Array, paddings: Array) -> Shape:
+    require_shape(paddings, "paddings", (x.ndim, 2))
+    require((paddings >= 0).all(), f"paddings {paddings.tolist()} must not be negative")
+    return checked_shape(size + sum(border) for size, border in zip(x.shape, paddings.tolist(), strict=True))
 
 
 @kernel("PAD", types=ANY)
 def pad(x: Moved, paddings: Ints, *, zero: Array) -> Moved:
     """Surround x with zeros: `paddings[axis]` holds the counts before and after that axis."""
-    require_shape(paddings, "paddings", (x.ndim, 2))
-    require((paddings >= 0).all(), f"paddings {paddings.tolist()} must not be negative")
-    extents = [(before, size, after) for size, (before, after) in zip(x.shape, paddings.tolist(), strict=True)]
-    result = np.full(checked_shape(map(sum, extents)), zero)
-    result[(*(slice(before, before + size) for before, size, _ in extents), ...)] = x
+    return pad_with_value(x, paddings, None, zero=zero)
+
+
+@kernel("PADV2", types=ANY)
+def pad_with_value(x: Moved, paddings: Ints, value: Moved | None, *, zero: Array) -> Moved:
+    """Like PAD, but the border holds the one element of `value`, or zero if that is absent."""
+    result = np.full(_padded_shape(x, paddings), zero if value is None else single(value, "value"), x.dtype)
+    corner = paddings[:, 0]
+    result[(*map(slice, corner, corner + x.shape), ...)] = x
     return result
+
+
+@kernel("MIRROR_PAD", types=ANY)
+def mirror_pad(x: Moved, paddings: Ints, *, mode: str) -> Moved:
+    """Like PAD, but the border mirrors x. By two on each side, `a b c` becomes
+
+    REFLECT     c b  a b c  b a     a border must be shorter than its axis
+    SYMMETRIC   b a  a b c  c b     a border may be as long as its axis
+    """
+    _padded_shape(x, paddings)
+    for size, border in zip(x.shape, paddings.tolist(), strict=True):
+        widest = max(size - 1, 0) if mode == "REFLECT" else size
+        require(max(border) <= widest, f"{mode} pads an axis of size {size} by at most {widest}, not {max(border)}")
+    if not paddings.any():
+        return x
+    return np.pad(x, paddings, "reflect" if mode == "REFLECT" else "symmetric")

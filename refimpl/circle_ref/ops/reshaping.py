@@ -1,0 +1,90 @@
+"""Operators that change or report a tensor's shape."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from circle_ref.errors import require
+from circle_ref.kernels import Array, Ints, Moved, kernel
+from circle_ref.limits import checked_shape
+from circle_ref.model.types import ANY, PACKED, dtype_of
+from circle_ref.numerics.shapes import broadcast_shape, checked_axis, require_rank, require_shape, single
+
+
+@kernel("RESHAPE", types=ANY | PACKED)
+def reshape(x: Moved, shape: Ints | None, *, new_shape: Sequence[int] | None) -> Moved:
+    """The elements of x in row-major order, under another shape. One size may be -1, for whatever is left.
+
+    The operand `shape` decides if it is a vector, and otherwise the option `new_shape`. With neither, the result
+    is a scalar. Old files also spell a scalar as a `new_shape` of [0].
+    """
+    if shape is not None and shape.ndim == 1:
+        sizes = shape.tolist()
+    else:
+        sizes = list(new_shape or ())
+        if sizes == [0] and x.size == 1:
+            sizes = []
+    require(sizes.count(-1) <= 1, f"shape {sizes} has more than one -1")
+    known = math.prod(checked_shape(1 if size == -1 else size for size in sizes))
+    if -1 in sizes:
+        require(known > 0, f"shape {sizes} leaves the size of -1 open, because another size is 0")
+    resolved = [x.size // known if size == -1 else size for size in sizes]
+    require(math.prod(resolved) == x.size, f"{x.size} elements do not fill shape {sizes}")
+    return x.reshape(resolved)
+
+
+@kernel("SQUEEZE", types=ANY)
+def squeeze(x: Moved, *, squeeze_dims: Sequence[int] | None) -> Moved:
+    """Remove the listed axes, which must have size 1. If none is listed, remove every axis of size 1."""
+    axes = {checked_axis(axis, x.ndim) for axis in squeeze_dims or ()}
+    for axis in axes:
+        require(x.shape[axis] == 1, f"axis {axis} of shape {list(x.shape)} must have size 1")
+    return x.squeeze(tuple(axes) or None)
+
+
+@kernel("EXPAND_DIMS", types=ANY)
+def expand_dims(x: Moved, axis: Ints) -> Moved:
+    """Insert an axis of size 1. `axis` holds one element: the new axis's place in the result."""
+    return np.expand_dims(x, checked_axis(int(single(axis, "axis")), x.ndim + 1))
+
+
+@kernel("TRANSPOSE", types=ANY | PACKED)
+def transpose(x: Moved, permutation: Ints) -> Moved:
+    """Reorder the axes: axis i of the result is axis `permutation[i]` of x."""
+    require_shape(permutation, "permutation", (x.ndim,))
+    axes = [checked_axis(axis, x.ndim) for axis in permutation.tolist()]
+    require(len(set(axes)) == x.ndim, f"permutation {permutation.tolist()} repeats an axis")
+    return x.transpose(axes)
+
+
+@kernel("SHAPE", types=())
+def shape_of(x: Array, *, out_type: str) -> Array:
+    """The size of each axis of x, as a vector of `out_type`, which is INT32 or INT64. x may have any type."""
+    require(out_type in ("INT32", "INT64"), f"out_type must be INT32 or INT64, not {out_type}")
+    return np.array(x.shape, dtype_of(out_type))
+
+
+@kernel("RANK", types=())
+def rank_of(x: Array) -> Array:
+    """The number of axes of x, as an INT32 scalar. x may have any type."""
+    return np.array(x.ndim, np.int32)
+
+
+@kernel("BROADCAST_TO", types=ANY)
+def broadcast_to(x: Moved, shape: Ints) -> Moved:
+    """Stretch x to the vector `shape`. Aligned at the last axis, each size of x must be 1 or equal to that of `shape`."""
+    require_rank(shape, "shape", 1)
+    sizes = checked_shape(shape.tolist())
+    require(broadcast_shape(x.shape, sizes) == sizes, f"shape {list(x.shape)} does not stretch to {list(sizes)}")
+    return np.broadcast_to(x, sizes)
+
+
+@kernel("BROADCAST_ARGS", types={"i32", "i64"})
+def broadcast_args(first: Array, second: Array) -> Array:
+    """The shape that two shapes broadcast to. All three are vectors of one type."""
+    require(first.dtype == second.dtype, f"the shapes must have one type, not {first.dtype} and {second.dtype}")
+    for shape in (first, second):
+        require_rank(shape, "a shape", 1)
+        require((shape >= 0).all(), f"shape {shape.tolist()} has a negative size")
+    return np.array(broadcast_shape(first.tolist(), second.tolist()), first.dtype)
