@@ -5,6 +5,7 @@ import importlib.util
 from circle_conformance.bindings import differences_from_bindings
 from circle_ref.errors import UnsupportedError
 from circle_ref.formats import load, to_bytes
+from circle_ref.formats.recipe import read_recipe, recipe_lines
 from circle_ref.model.graph import Model
 
 _HAS_LITERT = importlib.util.find_spec("ai_edge_litert") is not None
@@ -29,3 +30,17 @@ def assert_round_trip(model: Model) -> None:
             differences = differences_from_bindings(model, data)
             assert not differences, f"the generated bindings read another model from the .{format} file: {differences}"
     assert len(refusals) < 2, "; ".join(refusals)
+
+
+def assert_recipe_round_trip(model: Model) -> None:
+    """Writing the model as a recipe and reading that gives an equal model, down to how its data is stored."""
+    read_back = read_recipe("\n".join(recipe_lines(model)))
+    assert read_back == model, "the model differs after it is written as a recipe and read"
+    assert _storage(read_back) == _storage(model), "the version or the place of some data differs after a recipe"
+
+
+def _storage(model: Model) -> tuple[object, ...]:
+    """What a file records but equality of models leaves out."""
+    operators = [operator for subgraph in model.subgraphs for operator in subgraph.operators]
+    appended = [buffer.appended for buffer in model.buffers if buffer.data is not None]
+    return model.version, appended, [operator.custom_options_appended for operator in operators]

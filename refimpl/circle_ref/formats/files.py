@@ -1,8 +1,10 @@
 """Loading and saving a model, whatever its format."""
 
+import io
 import mmap
 import os
 import stat
+from collections.abc import Iterable
 from pathlib import Path
 
 from circle_ref.atomic import replacing
@@ -14,10 +16,11 @@ from circle_ref.limits import Limits, limited_by
 from circle_ref.model.graph import Model
 
 _SMALLEST_MAPPED_FILE = 2**24
+_RECIPE_IN_FOLDER = "test.recipe"
 
 
 def load(source: str | os.PathLike[str] | bytes | bytearray | memoryview, *, limits: Limits | None = None) -> Model:
-    """Read a model from a path, or from the bytes of a .circle or .tflite file.
+    """Read a .circle or .tflite file or its bytes, a .recipe file, a folder with a test.recipe, or an nnpackage.
 
     A large file is mapped into memory, so it must not be rewritten in place while the model is in use.
     """
@@ -34,9 +37,9 @@ def load(source: str | os.PathLike[str] | bytes | bytearray | memoryview, *, lim
 
 
 def is_package(path: Path) -> bool:
-    """Whether the path is a folder or a zip, as an nnpackage is. A large model can begin as a zip does."""
+    """Whether the path is a zip, or a folder with no recipe in it. A large model can begin as a zip does."""
     if not path.is_file():
-        return path.is_dir()
+        return path.is_dir() and not (path / _RECIPE_IN_FOLDER).exists()
     with path.open("rb") as file:
         start = file.read(8)
     return start.startswith(b"PK\3\4") and all(start[4:] != format.identifier for format in FORMATS.values())
@@ -47,7 +50,22 @@ def _load_path(path: Path) -> Model:
         from circle_ref.formats.nnpackage import load_package
 
         return load_package(path)
+    if path.is_dir():
+        path /= _RECIPE_IN_FOLDER
+    if path.suffix.lower() == ".recipe":
+        return _load_recipe(path)
     return read_model(_contents(path), path.absolute())
+
+
+def _load_recipe(path: Path) -> Model:
+    from circle_ref.formats.recipe import read_recipe  # Most programs never need it, so they need not wait for it.
+
+    try:
+        text = io.TextIOWrapper(io.BytesIO(_contents(path)), encoding="utf-8-sig").read()
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise MalformedFileError("it is not UTF-8 text; save it as UTF-8", f"line {line}") from None
+    return read_recipe(text, path.absolute())
 
 
 def _contents(path: Path) -> bytes | memoryview:
@@ -63,9 +81,15 @@ def _contents(path: Path) -> bytes | memoryview:
 def save(model: Model, path: str | os.PathLike[str]) -> None:
     """Write a model in the format that the path's suffix names. A failure leaves any old file whole."""
     format = Path(path).suffix.lower().removeprefix(".")
-    if format not in FORMATS:
-        raise InvalidInputError(f"cannot tell which format to write to {path}: end it in .circle or .tflite")
-    pieces = model_pieces(model, FORMATS[format])
+    pieces: Iterable[bytes | bytearray | memoryview]
+    if format in FORMATS:
+        pieces = model_pieces(model, FORMATS[format])
+    elif format == "recipe":
+        from circle_ref.formats.recipe import recipe_lines
+
+        pieces = (f"{line}\n".encode() for line in recipe_lines(model))
+    else:
+        raise InvalidInputError(f"cannot tell which format to write to {path}: end it in .circle, .tflite or .recipe")
     with replacing(path) as file:
         file.writelines(pieces)
 

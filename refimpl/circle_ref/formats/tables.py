@@ -49,6 +49,7 @@ class Format:
         self.enum = cache(self._enum)
         self.options = cache(self._options)
         self.details = cache(self._details)
+        self.tensor_type = self._byte_enum("TensorType")
 
     def _enum(self, name: str) -> Enum:
         return Enum(name, schema.enum_numbers(name) if self.is_circle else _tflite_numbers(name))
@@ -81,7 +82,7 @@ class Format:
         fields = [
             Field("version", 0, UINT, 0),
             Field("operator_codes", 1, Children(Table("OperatorCode", dict, operator_code))),
-            Field("subgraphs", 2, Children(self._subgraph())),
+            Field("subgraphs", 2, Children(self.subgraph)),
             Field("description", 3, STRING),
             Field("buffers", 4, Children(Table("Buffer", dict, buffer))),
             Field("metadata_buffer", 5, INTS),
@@ -103,10 +104,11 @@ class Format:
         ]
         return Table("SignatureDef", graph.Signature, fields)
 
-    def _subgraph(self) -> Table:
-        data_format = Scalar("int8", Enum("DataFormat", {"CHANNELS_LAST": 0, "CHANNELS_FIRST": 1}))
+    @cached_property
+    def subgraph(self) -> Table:
+        data_format = self._byte_enum("DataFormat")
         fields = [
-            Field("tensors", 0, Children(self._tensor())),
+            Field("tensors", 0, Children(self.tensor)),
             Field("inputs", 1, INTS),
             Field("outputs", 2, INTS),
             Field("operators", 3, Children(self._operator())),
@@ -146,8 +148,9 @@ class Format:
         is_lacking = self.is_circle and field.name in schema.TFLITE_ONLY_OPTIONS
         return Field(field.name, None if is_lacking else field.slot, kind, field.default)
 
-    def _tensor(self) -> Table:
-        tensor_type = self._byte_enum("TensorType")
+    @cached_property
+    def tensor(self) -> Table:
+        tensor_type = self.tensor_type
         variant = [Field("shape", 0, INTS), Field("type", 1, tensor_type, "FLOAT32"), Field("has_rank", 2, BOOL, False)]
         fields = [
             Field("shape", 0, INTS),
