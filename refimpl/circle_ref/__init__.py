@@ -11,14 +11,18 @@ from circle_ref.errors import (
     UnsupportedError,
 )
 from circle_ref.execution.interpreter import Interpreter, run
+from circle_ref.execution.seeded_inputs import seeded_inputs
 from circle_ref.formats import load, save
 from circle_ref.limits import Limits
 from circle_ref.model import Model
 from circle_ref.model.builder import Builder, affine
+from circle_ref.validation.checking import check
+from circle_ref.validation.findings import Finding
 
 __all__ = [
     "Builder",
     "CircleError",
+    "Finding",
     "Interpreter",
     "InvalidInputError",
     "InvalidModelError",
@@ -29,9 +33,11 @@ __all__ = [
     "UndefinedResultError",
     "UnsupportedError",
     "affine",
+    "check",
     "dequantize",
     "load",
     "quantize",
     "run",
     "save",
+    "seeded_inputs",
 ]

@@ -23,8 +23,10 @@ class Limits:
     """Loop iterations and subgraph calls in one run, all counted together."""
     nesting: int = 64
     """Depth of subgraph calls, and of braces in a recipe."""
-    zip_bytes: int = 2**34
-    """Bytes that a zipped package may expand to."""
+    zip_bytes: int = 2**32
+    """Bytes that a zipped package or an .npz file may expand to."""
+    filler_elements: int = 2**27
+    """Elements that the fillers of one recipe may generate beyond those that it lists."""
 
 
 _active: ContextVar[Limits | None] = ContextVar("limits", default=None)

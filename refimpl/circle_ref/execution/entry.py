@@ -8,6 +8,7 @@ import numpy as np
 
 from circle_ref.errors import InvalidInputError, require
 from circle_ref.model import Model, Tensor, types
+from circle_ref.model.graph import Shape
 from circle_ref.model.types import Array
 
 Inputs = Sequence[Any] | Mapping[str, Any] | Array
@@ -72,16 +73,18 @@ def bound_inputs(entry: Entry, inputs: Inputs) -> list[Array]:
     return arrays
 
 
+def fits(shape: Shape, declared: Shape) -> bool:
+    """Whether a shape is one that a declared shape, with -1 for any size, allows."""
+    return len(shape) == len(declared) and all(want in (-1, size) for want, size in zip(declared, shape, strict=True))
+
+
 def _checked(item: Any, tensor: Tensor) -> Array:
     dtype, declared = types.dtype_of(tensor.type), tensor.declared_shape
     is_text = tensor.type == "STRING" and (not isinstance(item, np.ndarray) or item.dtype.kind == "S")
     values = np.asarray(item, object if is_text else None)
     if values.dtype.newbyteorder("=") != dtype:
         raise ValueError(f"must be {'an array of bytes' if dtype.kind == 'O' else dtype}, not {values.dtype}")
-    if declared is not None and not (
-        len(declared) == values.ndim
-        and all(want in (-1, size) for want, size in zip(declared, values.shape, strict=True))
-    ):
+    if declared is not None and not fits(values.shape, declared):
         raise ValueError(f"must have shape {list(declared)}, not {list(values.shape)}")
     if dtype.kind == "O" and not all(isinstance(each, bytes) for each in values.flat):
         raise ValueError("must hold bytes objects")

@@ -17,6 +17,7 @@ from circle_ref.model import Model, Subgraph, types
 from circle_ref.model.graph import ABSENT
 from circle_ref.model.types import Array
 from circle_ref.validation.structure import structural_errors
+from circle_ref.validation.support import unsupported_features
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,8 @@ class Machine:
     def refuse_unless_runnable(self) -> None:
         for finding in structural_errors(self.model):
             raise InvalidModelError(finding.message, finding.place)
+        for finding in unsupported_features(self.model):
+            raise UnsupportedError(finding.message, finding.place)
         operators = [operator for graph in self.model.subgraphs for operator in graph.operators]
         if missing := sorted({why_not_executable(operator) for operator in operators if not kernels_of(operator)}):
             raise UnsupportedError(f"no kernel for {', '.join(missing)}")

@@ -105,6 +105,5 @@ class Builder:
             Subgraph(tuple(each.tensors), tuple(each._operators), tuple(each.inputs), tuple(each.outputs), each._name)
             for each in self._family
         )
-        codes = tuple(dict.fromkeys(operator.code for graph in subgraphs for operator in graph.operators))
         buffers = tuple(Buffer(data) for data in self._buffers)
-        return Model(subgraphs, buffers, codes, signature_defs=tuple(self._signatures) or None)
+        return Model(subgraphs, buffers, signature_defs=tuple(self._signatures) or None)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from circle_ref.model import BlockwiseQuantization, CustomQuantization, Model, Subgraph, Tensor, types
+from circle_ref.model import BlockwiseQuantization, Model, Subgraph, Tensor, types
 from circle_ref.model.graph import ABSENT
 from circle_ref.validation.findings import Finding, Place
 
@@ -36,7 +36,8 @@ def _index_errors(model: Model, number: int) -> Iterator[Finding]:
 def has_initial_value(model: Model, tensor: Tensor) -> bool:
     """Constants and variables have one. So has a tensor with no elements, which needs no bytes."""
     is_empty = tensor.shape is not None and 0 in tensor.shape
-    return tensor.is_variable or is_empty or tensor.sparsity is not None or model.data_of(tensor) is not None
+    has_data = model.data_of(tensor) is not None or tensor.sparsity is not None or tensor.external_buffer != 0
+    return tensor.is_variable or is_empty or has_data
 
 
 def _data_flow_errors(model: Model, number: int) -> Iterator[Finding]:
@@ -65,9 +66,7 @@ def _tensor_errors(model: Model, graph: Subgraph, tensor: Tensor) -> Iterator[tu
     if quantization is None or not types.is_integer(tensor.type):
         return
     details, scales = quantization.details, quantization.scale or ()
-    if isinstance(details, CustomQuantization):
-        yield "quantization", "custom quantization has no defined meaning"
-    elif isinstance(details, BlockwiseQuantization):
+    if isinstance(details, BlockwiseQuantization):
         if not (0 <= details.scales < len(graph.tensors) and details.zero_points < len(graph.tensors)):
             yield "quantization", "its blockwise scales or zero points are not tensors of this subgraph"
     elif any(scales):

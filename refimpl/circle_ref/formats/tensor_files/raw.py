@@ -21,7 +21,7 @@ from circle_ref.numerics import storage
 _SHAPE = re.compile(r"(\d+(\s*,\s*\d+)*)?")
 
 
-def read_raw(prefix: str | os.PathLike[str], tensors: Sequence[Tensor]) -> list[Array]:
+def read_raw(prefix: str | os.PathLike[str], tensors: Sequence[Tensor], *, may_be_longer: bool = False) -> list[Array]:
     """Read PREFIX0, PREFIX1, ... as luci names them, or PREFIX.0, PREFIX.1, ... as onert_run does."""
     if not tensors:
         return []
@@ -32,7 +32,7 @@ def read_raw(prefix: str | os.PathLike[str], tensors: Sequence[Tensor]) -> list[
         raise InvalidInputError(f"found no tensor files at {prefix}: neither {prefix}0 nor {prefix}.0 exists")
     if len(stems) > 1:
         raise InvalidInputError(f"both {prefix}0 and {prefix}.0 exist; remove one set, or name each file")
-    return [read_raw_file(Path(f"{stems[0]}{index}"), tensor) for index, tensor in enumerate(tensors)]
+    return [read_raw_file(Path(f"{stems[0]}{index}"), tensor, may_be_longer) for index, tensor in enumerate(tensors)]
 
 
 def write_raw(prefix: str | os.PathLike[str], arrays: Sequence[Array], *, shape_files: bool = True) -> None:
@@ -46,11 +46,15 @@ def write_raw(prefix: str | os.PathLike[str], arrays: Sequence[Array], *, shape_
     write_together(contents)
 
 
-def read_raw_file(path: Path, tensor: Tensor) -> Array:
+def read_raw_file(path: Path, tensor: Tensor, may_be_longer: bool = False) -> Array:
     shape = _shape_beside(path, tensor)
-    with reading(path, "raw file"):
-        require_size(path.stat().st_size, tensor, shape)
-        return from_bytes(path.read_bytes(), tensor, shape)
+    with reading(path, "raw file"), path.open("rb") as file:
+        size = path.stat().st_size
+        # The surplus of a dynamic tensor's file is more likely data whose .shape file is missing.
+        if may_be_longer and -1 not in (tensor.shape_signature or ()):
+            size = min(size, checked_size(shape, dtype_of(tensor.type)))
+        require_size(size, tensor, shape)
+        return from_bytes(file.read(size), tensor, shape)
 
 
 def from_bytes(data: bytes, tensor: Tensor, shape: Shape) -> Array:

@@ -1,0 +1,44 @@
+"""List all operator codes, or show one operator's specification."""
+
+import argparse
+
+from circle_ref import InvalidInputError
+from circle_ref.cli import frame
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", nargs="?", metavar="NAME", help="an operator, such as CONV_2D or CUSTOM.Erf")
+    parser.add_argument("--json", action="store_true", help="print a list of JSON objects")
+
+
+def main(options: argparse.Namespace) -> int:
+    import json
+
+    from circle_ref.kernels import catalog
+
+    if options.name:
+        name = _known(options.name)
+        described = {**catalog.summary(name), "specification": catalog.specification(name)}
+        print(json.dumps([described], indent=2) if options.json else described["specification"])
+    elif options.json:
+        print(json.dumps(catalog.summaries(), indent=2))
+    else:
+        print(f"{'code':>4}  {'operator':34}{'state':12}{'cases':>5}  confirmed by")
+        for each in catalog.summaries():
+            state = "executable" if each["executable"] else "refused"
+            note = each["refused_because"] or ", ".join(each["confirmed_by"]) or "unconfirmed"
+            print(f"{each['code']:4}  {each['name']:34}{state:12}{each['cases']:5}  {note}")
+    return frame.SUCCESS
+
+
+def _known(name: str) -> str:
+    import difflib
+
+    from circle_ref.kernels.declaration import all_kernels
+    from circle_ref.model import schema
+
+    names = {each.upper(): each for each in (*schema.operator_codes(), *all_kernels())}
+    if name.upper() not in names:
+        nearest = difflib.get_close_matches(name.upper(), names, n=1, cutoff=0)[0]
+        raise InvalidInputError(f"there is no operator {name!r}; the nearest is {names[nearest]}")
+    return names[name.upper()]

@@ -1,0 +1,73 @@
+"""Inputs for a model whose user gives none."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from circle_ref.execution.entry import entry_point
+from circle_ref.execution.plan import at
+from circle_ref.kernels.lookup import kernels_of
+from circle_ref.kernels.operands import Spec
+from circle_ref.model import Model, Operator, Subgraph, Tensor, types
+from circle_ref.model.types import Array
+from circle_ref.seeded import Stream
+from circle_ref.validation.findings import Place
+
+_NEEDS_POSITIVE = ("LOG", "POW", "RSQRT", "SQRT")
+_POSITIONS = ("axis", "axes", "begin", "ids", "indices", "pos", "start")
+
+
+def seeded_inputs(model: Model, *, seed: int = 0, signature: str | None = None) -> list[Array]:
+    """Reproducible inputs of the declared types and shapes. A dynamic size takes the one that the file stores.
+
+    Floats lie in -1..1, quantized values span their type, and plain integers are small. An input that
+    goes straight into an operator with a narrow domain, such as an index or a radicand, stays inside it.
+    """
+    entry, arrays = entry_point(model, signature), []
+    for position, index in enumerate(entry.inputs):
+        with at(Place(model, entry.subgraph, tensor=index)):
+            arrays.append(_drawn(model.subgraphs[entry.subgraph], index, Stream(f"input {position}, seed {seed}")))
+    return arrays
+
+
+def _drawn(graph: Subgraph, index: int, stream: Stream) -> Array:
+    tensor, uses = graph.tensors[index], list(_uses(graph, index))
+    spec, shape = Spec(tensor), _shape(tensor)
+    is_positive = any(
+        operator.name in _NEEDS_POSITIVE or (operator.name, slot) == ("DIV", 1) for operator, slot in uses
+    )
+    if spec.type == "STRING":
+        return np.asarray(stream.integers(shape, 0, 99).astype("S")).astype(object)
+    if spec.type == "BOOL":
+        return np.asarray(stream.integers(shape, 0, 1) == 1)
+    if spec.is_quantized:
+        low, high = spec.limits
+        lowest = min(max(low, spec.zero_point + 1), high) if is_positive and spec.is_per_tensor else low
+        return stream.integers(shape, lowest, high).astype(spec.dtype)
+    if types.is_integer(spec.type):
+        low, high = min((_integer_range(graph, *use) for use in uses), key=max, default=(1, 7))
+        return stream.integers(shape, low, min(high, spec.limits[1])).astype(spec.dtype)
+    real = stream.uniform(shape, 0.1 if is_positive else -1, 1)
+    return spec.store(real + 1j * stream.uniform(shape, -1, 1) if spec.label in types.COMPLEX else real)
+
+
+def _shape(tensor: Tensor) -> tuple[int, ...]:
+    declared, stored = tensor.declared_shape or (), tensor.shape or ()
+    fallback = stored if len(stored) == len(declared) else (1,) * len(declared)
+    return tuple(max(other, 1) if size == -1 else size for size, other in zip(declared, fallback, strict=True))
+
+
+def _uses(graph: Subgraph, index: int) -> Iterator[tuple[Operator, int]]:
+    for operator in graph.operators:
+        yield from ((operator, slot) for slot, operand in enumerate(operator.inputs or ()) if operand == index)
+
+
+def _integer_range(graph: Subgraph, operator: Operator, slot: int) -> tuple[int, int]:
+    operands, options = operator.inputs or (), operator.options or {}
+    if (operator.name, slot) in (("GATHER", 1), ("EMBEDDING_LOOKUP", 0)):
+        return 0, max((graph.tensors[operands[1 - slot]].shape or (1,))[options.get("axis", 0)] - 1, 0)
+    for kernel in kernels_of(operator):
+        if slot < len(kernel.operands) and kernel.operands[slot].role == "ints":
+            is_position = any(word in kernel.operands[slot].name.split("_") for word in _POSITIONS)
+            return (0, 0) if is_position else (1, 1)
+    return 1, 7

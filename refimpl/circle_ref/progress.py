@@ -1,0 +1,57 @@
+"""Progress of long work on standard error: a bar on a terminal, and a plain line now and then elsewhere."""
+
+import sys
+import time
+from typing import Any
+
+_QUIET_SECONDS = 1.0
+_SECONDS_BETWEEN_LINES = 5.0
+
+
+class Progress:
+    """Shows nothing, and imports nothing, for work that ends within a second."""
+
+    def __init__(self, description: str, total: int) -> None:
+        self.total = total
+        self._description = description
+        self._done = 0
+        self._is_terminal = sys.stderr.isatty()
+        self._due = time.monotonic() + (_QUIET_SECONDS if self._is_terminal else _SECONDS_BETWEEN_LINES)
+        self._bar: Any = None
+
+    def advance(self, count: int = 1) -> None:
+        self._done += count
+        if time.monotonic() < self._due:
+            return
+        if self._is_terminal:
+            self._bar = self._bar or self._started_bar()
+            self._bar.update(self._bar.task_ids[0], completed=self._done, total=self.total)
+        else:
+            print(f"{self._description}: {self._done} of {self.total}", file=sys.stderr, flush=True)
+            self._due = time.monotonic() + _SECONDS_BETWEEN_LINES
+
+    def _started_bar(self) -> Any:
+        from rich import console, progress
+
+        columns = progress.TextColumn("{task.description}", markup=False), progress.BarColumn()
+        bar = progress.Progress(
+            *columns,
+            progress.MofNCompleteColumn(),
+            progress.TimeRemainingColumn(),
+            console=console.Console(stderr=True),
+            transient=True,
+            redirect_stdout=sys.stdout.isatty(),
+        )
+        bar.add_task(self._description, total=self.total)
+        bar.start()
+        return bar
+
+    def close(self) -> None:
+        if self._bar:
+            self._bar.stop()
+
+    def __enter__(self) -> "Progress":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,37 @@
+"""All findings about a model at once."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from circle_ref.arithmetic import arithmetic_named
+from circle_ref.execution.machine import Machine
+from circle_ref.limits import Limits, active_limits, limited_by
+from circle_ref.model import Model
+from circle_ref.validation.findings import Finding
+from circle_ref.validation.oddities import oddities
+from circle_ref.validation.structure import structural_errors
+from circle_ref.validation.support import unsupported_features
+from circle_ref.validation.trial_run import bound_kernels, constant_errors, trial_run
+
+_TRIAL_ITERATIONS = 1000  # Seeded inputs can send a sound loop on for ever.
+
+
+def check(model: Model, *, limits: Limits | None = None) -> list[Finding]:
+    """Errors, which stop the model from running, and then warnings."""
+    findings = [*structural_errors(model), *unsupported_features(model)]
+    is_sound = not findings
+    broken = {finding.subgraph for finding in findings if finding.rule in ("tensor-index", "signature")}
+    entries = {each.subgraph_index: each.signature_key or "" for each in reversed(model.signature_defs or ())}
+    machine = Machine(model, arithmetic_named("litert"))
+    limits = limits or replace(active_limits(), loop_iterations=_TRIAL_ITERATIONS)
+    with limited_by(limits), np.errstate(all="ignore"):
+        for number in sorted(set(range(len(model.subgraphs))) - broken):
+            plan = machine.plan(number)
+            kernels, refusals = bound_kernels(model, plan)
+            findings += [*constant_errors(model, plan), *refusals, *oddities(model, number)]
+            if not is_sound:  # Operators may not call into subgraphs that are broken.
+                kernels = {at: each for at, each in kernels.items() if "context" not in each.choice.kernel.keywords}
+            if number == 0 or (number in entries and None not in broken):
+                findings += trial_run(model, plan, kernels, entries[number] if number else None)
+    return sorted(dict.fromkeys(findings), key=lambda finding: finding.severity)
