@@ -1,0 +1,51 @@
+"""Running sums along one axis, and the positions of its extremes."""
+
+import numpy as np
+
+from circle_ref.errors import require
+from circle_ref.kernels import DOT_PRODUCT, Array, Ints, Moved, Real, kernel
+from circle_ref.model.types import BOOL, NUMBER, QUANTIZED, dtype_of
+from circle_ref.numerics.shapes import checked_axis, single
+
+
+def _the_axis(x: Array, axis: Array) -> int:
+    return checked_axis(int(single(axis, "axis")), x.ndim)
+
+
+@kernel("CUMSUM", types=NUMBER, accuracy=DOT_PRODUCT)
+def cumsum(x: Real, axis: Ints, *, exclusive: bool, reverse: bool) -> Real:
+    """Each element plus all before it along the axis, or all after it with `reverse`. Integers wrap around.
+
+    `exclusive` leaves the element itself out. `axis` holds one value, which may count from the back.
+    """
+    along = _the_axis(x, axis)
+    order = slice(None, None, -1 if reverse else 1)
+    sums = np.cumsum(np.moveaxis(x, along, 0)[order], 0, x.dtype)
+    if exclusive:
+        sums = np.concatenate([np.zeros_like(sums[:1]), sums[:-1]])
+    return np.moveaxis(sums[order], 0, along)
+
+
+def _searched_axis(x: Array, axis: Array, output_type: str) -> int:
+    require(output_type in ("INT32", "INT64"), f"output_type must be INT32 or INT64, not {output_type}")
+    along = _the_axis(x, axis)
+    require(x.shape[along], f"axis {along} of shape {list(x.shape)} has no elements to choose from")
+    return along
+
+
+@kernel("ARG_MAX", types=NUMBER | QUANTIZED | BOOL)
+def arg_max(x: Moved, axis: Ints, *, output_type: str) -> Array:
+    """The index of the first greatest element along the axis, or of the first NaN, as `output_type`.
+
+    `axis` holds one value, which may count from the back. That axis must not be empty, and vanishes.
+    """
+    return np.argmax(x, _searched_axis(x, axis, output_type)).astype(dtype_of(output_type))
+
+
+@kernel("ARG_MIN", types=NUMBER | QUANTIZED | BOOL)
+def arg_min(x: Moved, axis: Ints, *, output_type: str) -> Array:
+    """The index of the first least element along the axis, or of the first NaN, as `output_type`.
+
+    `axis` holds one value, which may count from the back. That axis must not be empty, and vanishes.
+    """
+    return np.argmin(x, _searched_axis(x, axis, output_type)).astype(dtype_of(output_type))

@@ -1,0 +1,181 @@
+"""The integer kernels of arithmetic on two broadcast operands. A centered value is a stored one less its zero point."""
+
+import math
+
+import numpy as np
+
+from circle_ref.kernels import Arithmetic, Array, Operand, Quantized, QuantizedOutput, Site, Spec, kernel
+from circle_ref.model.types import QUANTIZED
+from circle_ref.numerics.activation import Activation, activate_quantized, is_clamp
+from circle_ref.numerics.rescaling import rescale
+from circle_ref.numerics.rounding import shift_rounding
+from circle_ref.numerics.shapes import broadcast_shape
+
+_SQUARE_HEADROOM = 7
+_GREATEST_ZERO_POINT = 256
+"""Real files have zero points just outside their type. Farther ones would overflow 32 bits."""
+
+
+def _has_integer_rule(site: Site) -> bool:
+    zero_points_fit = all(abs(site[name].zero_point) <= _GREATEST_ZERO_POINT for name in "xy")
+    return zero_points_fit and is_clamp(site.options.get("fused_activation_function", "NONE"))
+
+
+def _exponent(spec: Spec) -> int:
+    return round(math.log2(spec.scale))
+
+
+def _adds_by_shifting(site: Site) -> bool:
+    # LiteRT reads a missing option table as false, although the schema's default is true.
+    is_asked = site.operator.options is not None and site.options["pot_scale_int16"]
+    specs = (site["x"], site["y"], site.output)
+    are_powers_of_two = all(abs(math.log2(spec.scale) - _exponent(spec)) < 1e-3 for spec in specs)
+    coarser_is_output = max(_exponent(site["x"]), _exponent(site["y"])) == _exponent(site.output)
+    return is_asked and are_powers_of_two and coarser_is_output and _has_integer_rule(site)
+
+
+def _shifted(x: Operand, output: Spec) -> Array:
+    # Any int16 has vanished after 17 bits.
+    return shift_rounding(x.centered, min(_exponent(output) - _exponent(x.spec), 17))
+
+
+@kernel("ADD", types={"qi16"}, when=_adds_by_shifting)
+def add_power_of_two(
+    x: Quantized,
+    y: Quantized,
+    *,
+    output: QuantizedOutput,
+    fused_activation_function: Activation,
+    arithmetic: Arithmetic,
+) -> Array:
+    """The finer operand is shifted to the output's scale, with ties away from zero, and added to the other.
+
+    This rule needs `pot_scale_int16`, and three scales that are powers of two (to within 0.001 in their logarithms),
+    of which the output's equals the coarser operand's. An operator with no option table does not use it.
+    """
+    broadcast_shape(x.shape, y.shape)
+    return activate_quantized(_shifted(x, output) + _shifted(y, output), output, fused_activation_function, arithmetic)
+
+
+@kernel("SUB", types={"qi16"}, when=_adds_by_shifting)
+def sub_power_of_two(
+    x: Quantized,
+    y: Quantized,
+    *,
+    output: QuantizedOutput,
+    fused_activation_function: Activation,
+    arithmetic: Arithmetic,
+) -> Array:
+    """The finer operand is shifted to the output's scale before subtracting, under the same conditions as in ADD."""
+    broadcast_shape(x.shape, y.shape)
+    return activate_quantized(_shifted(x, output) - _shifted(y, output), output, fused_activation_function, arithmetic)
+
+
+def _headroom(spec: Spec, arithmetic: Arithmetic) -> int:
+    return arithmetic.int16_add_shift if spec.type == "INT16" else 20
+
+
+def _common_scale(x: Spec, y: Spec, headroom: int) -> float:
+    return 2 * max(x.scale, y.scale) / 2**headroom
+
+
+def _in_scale(x: Operand, scale: float, headroom: int) -> Array:
+    """The centered values in a finer scale: shifted left by the headroom, and rescaled by the rest of the ratio."""
+    ratio = x.scale / scale / 2**headroom
+    if x.values.itemsize > 1:
+        return rescale(x.centered << headroom, ratio)
+    # Looking up each byte takes one pass over a large operand, where rescaling takes ten.
+    every_byte = Operand(x.spec, np.arange(256, dtype=np.uint8).view(x.values.dtype))
+    return rescale(every_byte.centered << headroom, ratio).take(x.values.view(np.uint8))
+
+
+def _resolves_sum(site: Site) -> bool:
+    common = _common_scale(site["x"], site["y"], _headroom(site.output, site.arithmetic))
+    return common < site.output.scale and _has_integer_rule(site)
+
+
+@kernel("ADD", types=QUANTIZED, when=_resolves_sum)
+def add_quantized(
+    x: Quantized,
+    y: Quantized,
+    *,
+    output: QuantizedOutput,
+    fused_activation_function: Activation,
+    arithmetic: Arithmetic,
+) -> Array:
+    """The operands are brought to a common scale, which must be finer than the output's, and their sum is rescaled.
+
+    With m twice the greater scale of the two, each centered operand is shifted left by h bits (20, or 15 for int16)
+    and rescaled by `scale / m`. The sum is rescaled by `m / 2**h / output.scale`.
+    """
+    broadcast_shape(x.shape, y.shape)
+    headroom = _headroom(output, arithmetic)
+    common = _common_scale(x.spec, y.spec, headroom)
+    total = _in_scale(x, common, headroom) + _in_scale(y, common, headroom)
+    return activate_quantized(rescale(total, common / output.scale), output, fused_activation_function, arithmetic)
+
+
+@kernel("SUB", types=QUANTIZED, when=_has_integer_rule)
+def sub_quantized(
+    x: Quantized,
+    y: Quantized,
+    *,
+    output: QuantizedOutput,
+    fused_activation_function: Activation,
+    arithmetic: Arithmetic,
+) -> Array:
+    """The operands are brought to a common scale as in ADD, and their difference is rescaled to the output's."""
+    broadcast_shape(x.shape, y.shape)
+    headroom = _headroom(output, arithmetic)
+    common = _common_scale(x.spec, y.spec, headroom)
+    difference = _in_scale(x, common, headroom) - _in_scale(y, common, headroom)
+    return activate_quantized(rescale(difference, common / output.scale), output, fused_activation_function, arithmetic)
+
+
+def _resolves_square(site: Site) -> bool:
+    return _common_scale(site["x"], site["y"], _SQUARE_HEADROOM) ** 2 < site.output.scale and _has_integer_rule(site)
+
+
+@kernel("SQUARED_DIFFERENCE", types={"qi8"}, when=_resolves_square)
+def squared_difference_quantized(x: Quantized, y: Quantized, *, output: QuantizedOutput) -> Array:
+    """The operands are brought to a common scale as in ADD, with h = 7, and their squared difference is rescaled.
+
+    The square of the common scale must be finer than the output's scale.
+    """
+    broadcast_shape(x.shape, y.shape)
+    common = _common_scale(x.spec, y.spec, _SQUARE_HEADROOM)
+    difference = _in_scale(x, common, _SQUARE_HEADROOM) - _in_scale(y, common, _SQUARE_HEADROOM)
+    return output.saturate(rescale(difference**2, common**2 / output.scale) + output.zero_point)
+
+
+@kernel("MUL", types=QUANTIZED, when=_has_integer_rule)
+def mul_quantized(
+    x: Quantized,
+    y: Quantized,
+    *,
+    output: QuantizedOutput,
+    fused_activation_function: Activation,
+    arithmetic: Arithmetic,
+) -> Array:
+    """The exact product of the centered values, rescaled by `x.scale * y.scale / output.scale`."""
+    broadcast_shape(x.shape, y.shape)
+    product = rescale(x.centered * y.centered, x.scale * y.scale / output.scale)
+    return activate_quantized(product, output, fused_activation_function, arithmetic)
+
+
+def _narrows_fractions(site: Site) -> bool:
+    is_byte = site.output.label in ("qi8", "qu8") and site.output.is_per_tensor
+    return is_byte and site["x"].scale * site["y"].scale / site.output.scale == 2**-23 and _has_integer_rule(site)
+
+
+@kernel("MUL", types={"qi16"}, when=_narrows_fractions)
+def mul_to_8_bits(
+    x: Quantized, y: Quantized, *, output: Spec, fused_activation_function: Activation, arithmetic: Arithmetic
+) -> Array:
+    """Two int16 operands and an 8-bit output, where `x.scale * y.scale / output.scale` is 2**-23, as in an LSTM cell.
+
+    The product is shifted right by 15 bits with ties up, and then by 8 bits with ties away from zero.
+    """
+    broadcast_shape(x.shape, y.shape)
+    product = (x.centered * y.centered + 2**14) >> 15
+    return activate_quantized(shift_rounding(product, 8), output, fused_activation_function, arithmetic)

@@ -1,0 +1,41 @@
+"""Operations on truth values and on the bits of integers."""
+
+import numpy as np
+
+from circle_ref.kernels import Real, kernel
+from circle_ref.model.types import BOOL, INTEGER
+from circle_ref.numerics.shapes import broadcast_shape
+
+
+@kernel("LOGICAL_AND", types=BOOL)
+def logical_and(x: Real, y: Real) -> Real:
+    """Whether both are true, after broadcasting."""
+    broadcast_shape(x.shape, y.shape)
+    return x & y
+
+
+@kernel("LOGICAL_OR", types=BOOL)
+def logical_or(x: Real, y: Real) -> Real:
+    """Whether either is true, after broadcasting."""
+    broadcast_shape(x.shape, y.shape)
+    return x | y
+
+
+@kernel("LOGICAL_NOT", types=BOOL)
+def logical_not(x: Real) -> Real:
+    """The opposite of each element."""
+    return ~x
+
+
+@kernel("BITWISE_XOR", types=INTEGER)
+def bitwise_xor(x: Real, y: Real) -> Real:
+    """The bits in which x and y differ, after broadcasting. Negative numbers are in two's complement."""
+    broadcast_shape(x.shape, y.shape)
+    return x ^ y
+
+
+@kernel("RIGHT_SHIFT", types=INTEGER)
+def right_shift(x: Real, count: Real) -> Real:
+    """`x / 2**count` rounded down, after broadcasting. The count is clamped to 0..n-1 for a type of n bits."""
+    broadcast_shape(x.shape, count.shape)
+    return x >> np.clip(count, 0, 8 * x.itemsize - 1)

@@ -1,0 +1,64 @@
+"""Operators that pass between real numbers and quantized ones."""
+
+import numpy as np
+
+from circle_ref.errors import require
+from circle_ref.kernels import Accuracy, Array, Operand, Real, Site, Spec, Trial, kernel
+from circle_ref.model.types import FLOAT, FLOAT32, GGML, MX, QUANTIZED
+from circle_ref.numerics.rescaling import rescale
+from circle_ref.numerics.rounding import round_half_away
+
+_REQUANTIZED = QUANTIZED | {"qi32"}
+
+
+@kernel("QUANTIZE", types=FLOAT)
+def quantize(x: Real, *, output: Spec) -> Real:
+    """`round(x / scale) + zero_point`, clamped to the output's type, with one scale or one for each channel.
+
+    The division is in float32, and ties go away from zero. Infinity saturates, and NaN has no defined result.
+    An MXFP4 or MXINT8 output is rounded to the grid of its blocks instead.
+    """
+    require(output.is_quantized or output.label in MX, f"the output must be quantized, not {output.label}")
+    return x
+
+
+def _has_one_ratio(site: Site) -> bool:
+    return site.output.label in _REQUANTIZED and site["x"].is_per_tensor and site.output.is_per_tensor
+
+
+@kernel("QUANTIZE", types=_REQUANTIZED, when=_has_one_ratio)
+def requantize(x: Operand, *, output: Spec) -> Array:
+    """From one scale and zero point to another, of any width: the centered value is rescaled by the scales' ratio."""
+    return output.saturate(rescale(x.centered, x.scale / output.scale) + output.zero_point)
+
+
+@kernel("DEQUANTIZE", types=QUANTIZED | GGML | MX | {"f16", "bf16", "qi2", "qi4", "qu4", "qi32", "qi64"})
+def dequantize(x: Operand, *, output: Spec) -> Real:
+    """`scale * (x - zero_point)` as float32, with one scale, one for each channel, or one for each block.
+
+    Half-precision floats are widened, and the GGML and MX types give the numbers that they stand for.
+    """
+    require(output.label in FLOAT, f"the output must be a float, not {output.label}")
+    return x.dequantized
+
+
+def _grid_error(trial: Trial) -> Array:
+    """The step is fixed, but a runtime may fuse the product and the sum that turn it back into a number."""
+    return np.asarray(2 * trial.unit * (trial.keywords["max"] - trial.keywords["min"]))
+
+
+@kernel("FAKE_QUANT", types=FLOAT32, accuracy=Accuracy("2 * u * (max - min)", _grid_error))
+def fake_quant(x: Real, *, min: float, max: float, num_bits: int, narrow_range: bool) -> Real:
+    """Round x to the nearest of `2**num_bits` evenly spaced levels, or of one fewer with `narrow_range`.
+
+    The levels span `max - min`, and are moved as little as possible to make 0 one of them. Ties go up, and NaN stays.
+    Every step is in float32.
+    """
+    require(2 <= num_bits <= 16, f"num_bits must be from 2 to 16, not {num_bits}")
+    first, last = int(narrow_range), 2**num_bits - 1
+    scale = (np.float32(max) - np.float32(min)) / np.float32(last - first)
+    require(0 < scale < np.inf, f"min must be below max, and both finite, not {min} and {max}")
+    zero_point = round_half_away(np.clip(first - np.float32(min) / scale, first, last))
+    low, high = (first - zero_point) * scale, (last - zero_point) * scale
+    steps = round_half_away((np.clip(x.astype(np.float32), low, high) - low) * (1 / scale))
+    return steps * scale + low
