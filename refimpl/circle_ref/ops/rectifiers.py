@@ -1,0 +1,103 @@
+"""Activations that are made of straight lines: the RELU family."""
+
+import math
+
+import numpy as np
+
+from circle_ref.kernels import (
+    LUCI,
+    Arithmetic,
+    Array,
+    Quantized,
+    QuantizedOutput,
+    QuantizedWeights,
+    Real,
+    Site,
+    Spec,
+    kernel,
+)
+from circle_ref.model.types import FLOAT, QUANTIZED
+from circle_ref.numerics.rescaling import rescale
+from circle_ref.numerics.scale_ratios import scale_ratio
+from circle_ref.numerics.shapes import broadcast_shape
+
+
+def _declare_clamp(operator: str, low: float, high: float) -> None:
+    def clamp(x: Real) -> Real:
+        return np.clip(x, low, high)
+
+    def clamp_quantized(x: Quantized, *, output: QuantizedOutput, arithmetic: Arithmetic) -> Array:
+        rescaled = rescale(x.centered, scale_ratio(x.scale, output.scale, arithmetic))
+        return np.clip(output.saturate(rescaled + output.zero_point), *output.store([low, high]))
+
+    clamp.__doc__ = f"Each element, clamped to the range from {low} to {high}. NaN stays NaN."
+    clamp_quantized.__doc__ = (
+        f"x is rescaled by `x.scale / output.scale`, and clamped to {low} and {high} as quantized."
+    )
+    kernel(operator, types=FLOAT)(clamp)
+    kernel(operator, types=QUANTIZED)(clamp_quantized)
+
+
+_declare_clamp("RELU", 0, math.inf)
+_declare_clamp("RELU6", 0, 6)
+_declare_clamp("RELU_N1_TO_1", -1, 1)
+_declare_clamp("RELU_0_TO_1", 0, 1)
+
+
+@kernel("LEAKY_RELU", types=FLOAT)
+def leaky_relu(x: Real, *, alpha: float) -> Real:
+    """x where it is not negative, and `alpha * x` elsewhere."""
+    return np.where(x >= 0, x, alpha * x)
+
+
+@kernel("LEAKY_RELU", types=QUANTIZED, when=lambda site: math.isfinite(site.options["alpha"]))
+def leaky_relu_quantized(x: Quantized, *, output: QuantizedOutput, alpha: float, arithmetic: Arithmetic) -> Array:
+    """Negative values are rescaled by `x.scale * |alpha| / output.scale` and then take alpha's sign.
+
+    The others are rescaled by `x.scale / output.scale`.
+    """
+    leak = rescale(x.centered, scale_ratio(x.scale * abs(alpha), output.scale, arithmetic))
+    return _with_leak(x, -leak if alpha < 0 else leak, scale_ratio(x.scale, output.scale, arithmetic), output)
+
+
+def _with_leak(x: Quantized, leak: Array, ratio: float, output: Spec) -> Array:
+    return output.saturate(np.where(x.centered >= 0, rescale(x.centered, ratio), leak) + output.zero_point)
+
+
+@kernel("PRELU", types=FLOAT)
+def prelu(x: Real, alpha: Real) -> Real:
+    """x where it is not negative, and `alpha * x` elsewhere, after broadcasting."""
+    broadcast_shape(x.shape, alpha.shape)
+    return np.where(x >= 0, x, alpha * x)
+
+
+def _has_8_bit_alpha(site: Site) -> bool:
+    return site["alpha"].is_per_tensor and site["alpha"].type == ("UINT8" if site["x"].type == "UINT8" else "INT8")
+
+
+@kernel("PRELU", types=QUANTIZED, when=_has_8_bit_alpha)
+def prelu_quantized(x: Quantized, alpha: QuantizedWeights, *, output: QuantizedOutput, arithmetic: Arithmetic) -> Array:
+    """Negative values are multiplied by the centered alpha and rescaled by `x.scale * alpha.scale / output.scale`.
+
+    The others are rescaled by `x.scale / output.scale`. Alpha has one scale, and is uint8 beside uint8 and else int8.
+    """
+    broadcast_shape(x.shape, alpha.shape)
+    leak = rescale(x.centered * alpha.centered, scale_ratio(x.scale * alpha.scale, output.scale, arithmetic))
+    return _with_leak(x, leak, scale_ratio(x.scale, output.scale, arithmetic), output)
+
+
+def _has_16_bit_alpha(site: Site) -> bool:
+    return site["alpha"].type == "INT16" and not site["alpha"].zero_points.any()
+
+
+@kernel("PRELU", types={"qi16"}, when=_has_16_bit_alpha, rule="luci", source=LUCI)
+def prelu_int16_alpha(x: Quantized, alpha: QuantizedWeights, *, output: QuantizedOutput) -> Array:
+    """The same for ONE's symmetric int16 alpha, which may have a scale for each channel.
+
+    `x.scale * alpha.scale` and `x.scale / output.scale` are rounded to float32.
+    """
+    broadcast_shape(x.shape, alpha.shape)
+    alpha_scales, _ = alpha.spec.affine_map(alpha.shape)
+    products = np.asarray(x.scale * alpha_scales, np.float32).astype(np.float64)
+    leak = rescale(x.centered * alpha.values, products / output.scale)
+    return _with_leak(x, leak, float(np.float32(x.scale / output.scale)), output)

@@ -1,0 +1,129 @@
+"""Resizing the height and width of [batch, height, width, channels] images."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from circle_ref.errors import require
+from circle_ref.kernels import Accuracy, Array, Ints, Moved, Real, Site, Trial, kernel
+from circle_ref.limits import checked_shape
+from circle_ref.model.types import ANY, FLOAT
+from circle_ref.numerics.rounding import round_half_away, shift_rounding
+from circle_ref.numerics.shapes import require_rank, require_shape
+
+
+class _Axis(NamedTuple):
+    """The map from the output's pixels to the input's along one axis."""
+
+    input_size: int
+    output_size: int
+    align_corners: bool
+    half_pixel_centers: bool
+
+    @property
+    def spans(self) -> tuple[int, int]:
+        """The lengths in the input and in the output that cover each other."""
+        if self.align_corners and self.output_size > 1:
+            return self.input_size - 1, self.output_size - 1
+        return self.input_size, self.output_size
+
+    def scaled_pixels(self) -> Array:
+        """Each output pixel, or its center, times the ratio of the spans. This is float32, as it decides indices."""
+        input_span, output_span = self.spans
+        pixels = np.arange(self.output_size).astype(np.float32) + self.half_pixel_centers / 2
+        return pixels * (np.float32(input_span) / np.float32(output_span))
+
+    def positions(self) -> Array:
+        return self.scaled_pixels() - self.half_pixel_centers / 2
+
+    def positions_in_1024ths(self) -> Array:
+        input_span, output_span = self.spans
+        step = (1024 * input_span + output_span // 2) // output_span
+        return np.arange(self.output_size) * step + (step // 2 - 512 if self.half_pixel_centers else 0)
+
+    def indices(self, whole_positions: Array) -> Array:
+        return np.clip(whole_positions.astype(np.int64), 0, self.input_size - 1)
+
+
+def _axes(x: Array, size: Array, align_corners: bool, half_pixel_centers: bool) -> list[_Axis]:
+    require_rank(x, "the input", 4)
+    require_shape(size, "size", (2,))
+    require(size.min() > 0, f"size {size.tolist()} must be positive")
+    require(min(x.shape[1:3]) > 0, f"an image of shape {list(x.shape)} has no pixels to resize")
+    checked_shape((x.shape[0], *size, x.shape[3]))
+    return [_Axis(x.shape[1 + at], int(size[at]), align_corners, half_pixel_centers) for at in range(2)]
+
+
+@kernel("RESIZE_NEAREST_NEIGHBOR", types=ANY)
+def resize_nearest_neighbor(x: Moved, size: Ints, *, align_corners: bool, half_pixel_centers: bool) -> Moved:
+    """Resize x, of shape [batch, height, width, channels], to the positive `size` [height, width] by copying pixels.
+
+    Output pixel i copies `floor(i * ratio)`, where the ratio is input size over output size, all in float32.
+    half_pixel_centers adds 0.5 to i. align_corners takes 1 from both sizes (unless the output's is 1), and rounds to
+    the nearest pixel with ties up. Positions past the edge take the last pixel.
+    """
+    to_whole = round_half_away if align_corners else np.floor
+    axes = _axes(x, size, align_corners, half_pixel_centers)
+    rows, columns = (axis.indices(to_whole(axis.scaled_pixels())) for axis in axes)
+    return x[:, rows[:, None], columns]
+
+
+def _blend(x: Array, axes: list[_Axis], positions_on: Callable[[_Axis], Array], pixel: int = 1) -> Array:
+    """The weighted sum of the four pixels around each position, in x's type. `pixel` is the unit of the positions."""
+    require(not (axes[0].align_corners and axes[0].half_pixel_centers), "align_corners excludes half_pixel_centers")
+
+    def neighbours(axis: _Axis) -> list[tuple[Array, Array]]:
+        positions = positions_on(axis).astype(x.dtype)
+        before, after = axis.indices(positions // pixel), axis.indices(-(-positions // pixel))
+        past = positions - pixel * before.astype(x.dtype)
+        return [(before, pixel - past), (after, past)]
+
+    rows, columns = map(neighbours, axes)
+    total = np.zeros((), x.dtype)
+    for column, column_weight in columns:
+        for row, row_weight in rows:
+            total = total + x[:, row[:, None], column] * row_weight[:, None, None] * column_weight[:, None]
+    return total
+
+
+def _bilinear_error(trial: Trial) -> Array:
+    """16 covers the products and sums. A runtime that orders its steps otherwise moves a position p by up to 2u * p."""
+    x = trial.operands["x"]
+    greatest = np.abs(x).max(axis=(1, 2), keepdims=True, initial=0, where=np.isfinite(x))
+    return (16 + 4 * (x.shape[1] + x.shape[2])) * trial.unit * greatest
+
+
+@kernel(
+    "RESIZE_BILINEAR",
+    types=FLOAT,
+    accuracy=Accuracy("(16 + 4 * (height + width)) * u * max(|x|), over each channel of the input", _bilinear_error),
+)
+def resize_bilinear(x: Real, size: Ints, *, align_corners: bool, half_pixel_centers: bool) -> Real:
+    """Resize x, of shape [batch, height, width, channels], to the positive `size` [height, width] by interpolation.
+
+    Output pixel i lies at `i * ratio`, where the ratio is input size over output size, all in float32.
+    half_pixel_centers makes that `(i + 0.5) * ratio - 0.5`. align_corners, which excludes it, takes 1 from both
+    sizes (unless the output's is 1). Positions past an edge take the pixel at that edge.
+    """
+    return _blend(x, _axes(x, size, align_corners, half_pixel_centers), _Axis.positions)
+
+
+def _keeps_quantization(site: Site) -> bool:
+    return site["x"].stores_like(site.output)
+
+
+@kernel("RESIZE_BILINEAR", types={"u8"})
+@kernel("RESIZE_BILINEAR", types={"qu8"}, when=_keeps_quantization)
+def resize_bilinear_unsigned(x: Array, size: Ints, *, align_corners: bool, half_pixel_centers: bool) -> Array:
+    """The stored values are interpolated in float32, and rounded with ties up."""
+    blended = _blend(x.astype(np.float32), _axes(x, size, align_corners, half_pixel_centers), _Axis.positions)
+    return (blended + 0.5).astype(x.dtype)
+
+
+@kernel("RESIZE_BILINEAR", types={"i8", "i16"})
+@kernel("RESIZE_BILINEAR", types={"qi8", "qi16"}, when=_keeps_quantization)
+def resize_bilinear_signed(x: Array, size: Ints, *, align_corners: bool, half_pixel_centers: bool) -> Array:
+    """The ratio is rounded to 1024ths. The stored values are interpolated exactly, and rounded with ties away."""
+    axes = _axes(x, size, align_corners, half_pixel_centers)
+    return shift_rounding(_blend(x.astype(np.int64), axes, _Axis.positions_in_1024ths, 1024), 20).astype(x.dtype)

@@ -1,0 +1,93 @@
+"""LOGISTIC and TANH."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from circle_ref.kernels import ELEMENTWISE, Array, Quantized, QuantizedOutput, Real, Site, kernel
+from circle_ref.model.types import FLOAT
+from circle_ref.numerics import fixed_point, special
+from circle_ref.numerics.lookup_tables import logistic_int16, look_up, tanh_int16
+from circle_ref.numerics.rescaling import Multiplier, rescale
+from circle_ref.numerics.rounding import shift_rounding
+
+
+@kernel("LOGISTIC", types=FLOAT, accuracy=ELEMENTWISE)
+def logistic(x: Real) -> Real:
+    """`1 / (1 + exp(-x))` for each element."""
+    return special.logistic(x)
+
+
+@kernel("TANH", types=FLOAT, accuracy=ELEMENTWISE)
+def tanh(x: Real) -> Real:
+    """The hyperbolic tangent of each element."""
+    return np.tanh(x)
+
+
+def _in_fixed_point(scale: float, zero_point: int) -> Callable[[Site], bool]:
+    return lambda site: (
+        site.arithmetic.sigmoid == "fixed_point" and (site.output.scale, site.output.zero_point) == (scale, zero_point)
+    )
+
+
+@kernel("LOGISTIC", types={"qi8"}, when=_in_fixed_point(1 / 256, -128), source="tflite-micro")
+def logistic_fixed_point(x: Quantized, *, output: QuantizedOutput) -> Array:
+    """x is rescaled to Q4, and gemmlowp's 32-bit logistic is rounded to 8 bits. The output has scale 1/256."""
+    return output.saturate(shift_rounding(fixed_point.logistic(_as_q4(x), 4), 23) + output.zero_point)
+
+
+@kernel("TANH", types={"qi8"}, when=_in_fixed_point(1 / 128, 0), source="tflite-micro")
+def tanh_fixed_point(x: Quantized, *, output: QuantizedOutput) -> Array:
+    """x is rescaled to Q4, and gemmlowp's 32-bit tanh is rounded to 8 bits. The output has scale 1/128."""
+    return output.saturate(shift_rounding(fixed_point.tanh(_as_q4(x), 4), 24))
+
+
+def _as_q4(x: Quantized) -> Array:
+    """Values that might not fit, judged by the multiplier's exponent alone, become the ends of the range."""
+    multiplier = Multiplier.of(x.scale * 2**27)
+    radius = max(math.floor(math.ldexp(15, 27 - int(multiplier.exponent))), 1)
+    return np.where(np.abs(x.centered) < radius, rescale(x.centered, multiplier), np.sign(x.centered) * (2**31 - 1))
+
+
+@kernel("LOGISTIC", types={"qi8", "qu8"})
+def logistic_8_bit(x: Quantized, *, output: QuantizedOutput) -> Array:
+    """A table of `round(logistic(x) * (1 / output.scale))`, with each step in float32."""
+    return look_up(special.logistic, x, output)
+
+
+@kernel("TANH", types={"qi8", "qu8"})
+def tanh_8_bit(x: Quantized, *, output: QuantizedOutput) -> Array:
+    """A table of `round(tanh(x) * (1 / output.scale))`, with each step in float32."""
+    return look_up(special.tanh, x, output)
+
+
+def _gives_q0(site: Site) -> bool:
+    return site.output.scale == 2**-15
+
+
+@kernel("LOGISTIC", types={"qi16"}, when=_gives_q0)
+def logistic_16_bit(x: Quantized, *, output: QuantizedOutput) -> Array:
+    """Linear interpolation in a table of the logistic function at steps of 1/24. The output has scale 1/32768.
+
+    An input scale within 0.001 octaves of 2**-12 counts as exactly that.
+    """
+    return output.saturate(logistic_int16(_table_position(x, snaps_to=(2**-12,))))
+
+
+@kernel("TANH", types={"qi16"}, when=_gives_q0)
+def tanh_16_bit(x: Quantized, *, output: QuantizedOutput) -> Array:
+    """`2 * logistic(2x) - 1`, from the table of int16 LOGISTIC. The output has scale 1/32768.
+
+    An input scale within 0.001 octaves of 2**-12 or 2**-11 counts as exactly that.
+    """
+    return output.saturate(tanh_int16(_table_position(x, snaps_to=(2**-12, 2**-11))))
+
+
+def _table_position(x: Quantized, snaps_to: tuple[float, ...]) -> Array:
+    """x in units of 1/12288. The factor is cut to 15 bits, and the product is rounded with ties up."""
+    scale = next((power for power in snaps_to if abs(math.log2(x.scale / power)) < 0.001), x.scale)
+    factor, shift = min(scale * 12288, 2**31), 0
+    while factor <= 32767 / 2 and shift < 31:
+        factor, shift = factor * 2, shift + 1
+    return (x.centered * int(factor) + 2**shift // 2) >> shift

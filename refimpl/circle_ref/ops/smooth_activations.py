@@ -1,0 +1,73 @@
+"""ELU, GELU and HARD_SWISH."""
+
+import math
+
+import numpy as np
+
+from circle_ref.kernels import ELEMENTWISE, Array, Quantized, QuantizedOutput, Real, Site, kernel
+from circle_ref.model.types import FLOAT, QUANTIZED
+from circle_ref.numerics import fixed_point, special
+from circle_ref.numerics.lookup_tables import look_up
+from circle_ref.numerics.rescaling import Multiplier
+from circle_ref.numerics.rounding import shift_rounding
+
+
+@kernel("ELU", types=FLOAT, accuracy=ELEMENTWISE)
+def elu(x: Real) -> Real:
+    """x where it is not negative, and `exp(x) - 1` elsewhere."""
+    return np.where(x < 0, special.expm1(x), x)
+
+
+@kernel("ELU", types={"qi8"})
+def elu_quantized(x: Quantized, *, output: QuantizedOutput) -> Array:
+    """A table of `round(elu(x) * (1 / output.scale))`, with each step in float32."""
+    return look_up(elu, x, output)
+
+
+@kernel("GELU", types=FLOAT, accuracy=ELEMENTWISE)
+def gelu(x: Real, *, approximate: bool) -> Real:
+    """`x * (1 + erf(x / sqrt(2))) / 2`. If approximate, `tanh(sqrt(2 / pi) * (x + 0.044715 * x**3))` replaces erf."""
+    if approximate:
+        return 0.5 * x * (1 + special.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)))
+    return 0.5 * x * special.erfc(x * -math.sqrt(0.5))
+
+
+@kernel("GELU", types=QUANTIZED)
+def gelu_quantized(x: Quantized, *, output: QuantizedOutput, approximate: bool) -> Array:
+    """A table that is built in float32: an entry for each 8-bit value, or 513 to interpolate between for int16."""
+    return look_up(lambda real: gelu(real, approximate=approximate), x, output)
+
+
+@kernel("HARD_SWISH", types=FLOAT, accuracy=ELEMENTWISE)
+def hard_swish(x: Real) -> Real:
+    """`x * clamp(x + 3, 0, 6) / 6` for each element."""
+    return x * np.clip(x + 3, 0, 6) / 6
+
+
+def _output_is_coarser(site: Site) -> bool:
+    return site["x"].scale / 128 < site.output.scale
+
+
+def _short_multiplier(ratio: float) -> tuple[Array, Array]:
+    """The fraction in 16 bits and the exponent of a ratio that was formed in float32."""
+    fraction, exponent = Multiplier.of(np.float32(ratio))
+    return fixed_point.saturate(shift_rounding(fraction, 16), 16), exponent
+
+
+@kernel("HARD_SWISH", types={"qi8", "qu8"}, when=_output_is_coarser)
+def hard_swish_quantized(x: Quantized, *, output: QuantizedOutput) -> Array:
+    """In 16-bit fixed point on `128 * x`: the gate `(clamp(x / 3, -1, 1) + 1) / 2` in Q0, times x in the output's scale.
+
+    That product is cut toward zero, and then shifted with ties away. x's scale is less than 128 times the output's.
+    """
+    fine, fine_scale = x.centered * 128, x.scale / 128
+    fraction, exponent = _short_multiplier(fine_scale / (3 / 32768))
+    # The last doubling comes after the multiplication, so that only it can saturate a value that matters.
+    third = fixed_point.multiply(fixed_point.shift_left(fine, max(exponent - 1, 0), 16), fraction, 16)
+    third = fixed_point.shift_left(third, 1, 16) if exponent > 0 else shift_rounding(third, -exponent)
+    gate = (third + 2**15) >> 1
+
+    fraction, exponent = _short_multiplier(fine_scale / output.scale)
+    product = gate * fixed_point.multiply(fine, fraction, 16)
+    cut = np.sign(product) * (np.abs(product) >> 15)
+    return output.saturate(shift_rounding(cut, -exponent) + output.zero_point)

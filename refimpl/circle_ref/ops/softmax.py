@@ -1,0 +1,192 @@
+"""SOFTMAX and LOG_SOFTMAX, along the last axis."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from circle_ref.errors import require
+from circle_ref.kernels import LUCI, Accuracy, Array, Quantized, QuantizedOutput, Real, Site, Spec, Trial, kernel
+from circle_ref.kernels.accuracy import sum_error
+from circle_ref.model.types import FLOAT
+from circle_ref.numerics import fixed_point, special
+from circle_ref.numerics.lookup_tables import interpolate, interpolation_table
+from circle_ref.numerics.rescaling import Multiplier, rescale
+from circle_ref.numerics.rounding import round_half_away, shift_rounding
+
+_EIGHT_BIT = {"qi8", "qu8"}
+
+
+def _row_max(x: Array) -> Array:
+    require(x.ndim >= 1, "the input must have rank 1 or more")
+    return x.max(axis=-1, keepdims=True) if x.size else x
+
+
+def _row_sum(x: Array) -> Array:
+    return x.sum(axis=-1, keepdims=True)
+
+
+def _exponents(x: Array, beta: float) -> Array:
+    """beta * x, less the greatest such product of its row, so that no exponential overflows."""
+    oriented = -x if beta < 0 else x
+    return (oriented - _row_max(oriented)) * abs(beta)
+
+
+def _softmax_error(trial: Trial) -> Array:
+    """An exponent d is rounded twice, which moves exp(d) by 2u|d| of itself. 16 covers exp and the division."""
+    exponents = _exponents(trial.operands["x"], trial.keywords["beta"])
+    own_error = (2 * np.abs(exponents) + 16) * trial.unit * trial.result
+    return own_error + sum_error(exponents.shape[-1], trial.result, trial.unit)
+
+
+def _log_softmax_error(trial: Trial) -> Array:
+    """The relative error of the sum is the absolute error of its logarithm. Each subtraction rounds at most |y|."""
+    own_error = (4 * np.abs(trial.result) + 16) * trial.unit
+    return own_error + sum_error(trial.result.shape[-1], np.ones(()), trial.unit)
+
+
+@kernel(
+    "SOFTMAX",
+    types=FLOAT,
+    accuracy=Accuracy("(K + 18 + 2 * |beta * (x - max(x))|) * u * y for rows of K", _softmax_error),
+)
+def softmax(x: Real, *, beta: float) -> Real:
+    """`exp(beta * x)`, divided by its sum along the last axis. x has rank 1 or more.
+
+    The schema's default for beta is 0, which makes every row uniform.
+    """
+    exponentials = np.exp(_exponents(x, beta))
+    return exponentials / _row_sum(exponentials)
+
+
+@kernel("LOG_SOFTMAX", types=FLOAT, accuracy=Accuracy("(K + 18 + 4 * |y|) * u for rows of K", _log_softmax_error))
+def log_softmax(x: Real) -> Real:
+    """`x - log(sum(exp(x)))`, with the sum along the last axis. x has rank 1 or more."""
+    exponents = _exponents(x, 1)
+    return exponents - np.log(_row_sum(np.exp(exponents)))
+
+
+def _steps_below_max(x: Quantized) -> Array:
+    return _row_max(x.values) - x.values.astype(np.int64)
+
+
+def _spans_zero_to_one(output: Spec, zero_point: int) -> bool:
+    """Whether the zero point stands for 0, and the step after the greatest value for 1, within a quarter of a step."""
+    steps = output.limits[1] + 1 - zero_point
+    return output.zero_point == zero_point and abs(1 / output.scale - steps) < 1 / 4
+
+
+def _fits_fixed_point(site: Site) -> bool:
+    x, output = site["x"], site.output
+    return (
+        site.arithmetic.softmax == "fixed_point"
+        and output.is_per_tensor
+        and output.type in (x.type, "INT16")
+        and _spans_zero_to_one(output, output.limits[0])
+        and site.options["beta"] * x.scale > 2**-26
+    )
+
+
+@lru_cache(maxsize=64)
+def _exponents_in_fixed_point(step: float) -> tuple[Array, Array]:
+    """For 0 to 255 steps below the maximum: the exponent in Q5, and its exponential in Q0.
+
+    Exponents that might not fit, judged by the multiplier's exponent alone, count as minus infinity.
+    """
+    multiplier = Multiplier.of(min(step * 2**26, 2**31 - 1))
+    steps = np.arange(256)
+    fits = steps <= (31 * 2**26) >> multiplier.exponent
+    exponents = np.where(fits, rescale(-steps, multiplier), -(2**31))
+    return exponents, np.where(fits, fixed_point.exp_of_negative(exponents, 5), 0)
+
+
+@kernel("SOFTMAX", types=_EIGHT_BIT, when=_fits_fixed_point)
+def softmax_8_bit(x: Quantized, *, output: Spec, beta: float) -> Array:
+    """gemmlowp's exponentials, summed in Q12 and multiplied by the fixed-point reciprocal of the sum.
+
+    The output has x's type and scale 1/256, or is int16 with scale 1/65536. Its zero point is its least value.
+    """
+    _, table = _exponents_in_fixed_point(beta * x.scale)
+    exponentials = table[_steps_below_max(x)]
+    reciprocal, shift = fixed_point.reciprocal(_row_sum(shift_rounding(exponentials, 12)), 12)
+    output_bits = 8 * output.dtype.itemsize
+    shares = shift_rounding(fixed_point.multiply(exponentials, reciprocal), shift + 31 - output_bits)
+    return output.saturate(shares + output.zero_point)
+
+
+def _fits_float_table(site: Site) -> bool:
+    return site.output.zero_point == site.output.limits[0] and 0 <= site.options["beta"] < math.inf
+
+
+def _float32_exponentials(x: Quantized, beta: float) -> tuple[Array, Array]:
+    """The exponentials, and the sum of each row, which is taken in order."""
+    table = special.exp(-np.float32(x.scale * beta) * np.arange(256, dtype=np.float32))
+    exponentials = table[_steps_below_max(x)]
+    return exponentials, np.cumsum(exponentials, axis=-1)[..., -1:]
+
+
+@kernel("SOFTMAX", types=_EIGHT_BIT, when=_fits_float_table, rule="luci", source=LUCI)
+def softmax_float_table(x: Quantized, *, output: QuantizedOutput, beta: float) -> Array:
+    """`round(e * (1 / (sum(e) * output.scale)))` for the exponentials e, with each step in float32.
+
+    The output's zero point is its least value. This serves any output scale, such as ONE's 1/255.
+    """
+    exponentials, sums = _float32_exponentials(x, beta)
+    shares = exponentials * (1 / (sums * output.scale))
+    return output.saturate(round_half_away(shares) + output.zero_point)
+
+
+def _fits_int16_tables(site: Site) -> bool:
+    return _spans_zero_to_one(site.output, 0) and 0 <= site.options["beta"] < math.inf
+
+
+_EXP_STEP = np.float64(10 / 65535)
+_TABLE_SCALE = np.float64(2 / 65535)
+_EXP_TABLE = interpolation_table(np.exp, np.float64(-10), np.float64(0), _TABLE_SCALE)
+_RECIPROCAL_TABLE = interpolation_table(lambda x: 1 / (1 + x), np.float64(0), np.float64(1), _TABLE_SCALE)
+
+
+@kernel("SOFTMAX", types={"qi16"}, when=_fits_int16_tables)
+def softmax_16_bit(x: Quantized, *, output: QuantizedOutput, beta: float) -> Array:
+    """Interpolation in two tables: of exp from -10 to 0, and of the reciprocal of the sum's leading 17 bits.
+
+    Exponents below -10 count as -10. The output has scale 1/32768.
+    """
+    exponents = rescale(-_steps_below_max(x), x.scale * beta / _EXP_STEP)
+    exponentials = interpolate(_EXP_TABLE, fixed_point.saturate(exponents + 32767, 16))
+    sums = _row_sum(exponentials)
+    length = fixed_point.bit_length(sums)
+    leading_bits = shift_rounding(sums << 17, length)
+    reciprocal = interpolate(_RECIPROCAL_TABLE, fixed_point.saturate(leading_bits - 2**16 - 2**15, 16))
+    return output.saturate(shift_rounding(exponentials * reciprocal, length - 1))
+
+
+def _spans_minus_16_to_zero(site: Site) -> bool:
+    return (site.output.scale, site.output.zero_point) == (1 / 16, site.output.limits[1])
+
+
+@kernel(
+    "LOG_SOFTMAX",
+    types=_EIGHT_BIT,
+    when=lambda site: site.arithmetic.softmax == "float_table" and _spans_minus_16_to_zero(site),
+    rule="luci",
+    source=LUCI,
+)
+def log_softmax_float_table(x: Quantized, *, output: QuantizedOutput) -> Array:
+    """`x - (max(x) + log(sum(e)))` for the exponentials e, with each step in float32. Ties go to even."""
+    _, sums = _float32_exponentials(x, 1)
+    stored = x.values.astype(np.float32)
+    offset = (x.scale * _row_max(stored) + special.log(sums)) / output.scale
+    return output.saturate(np.rint(x.scale / output.scale * stored - offset) + output.zero_point)
+
+
+@kernel("LOG_SOFTMAX", types=_EIGHT_BIT, when=lambda site: _spans_minus_16_to_zero(site) and site["x"].scale > 2**-26)
+def log_softmax_8_bit(x: Quantized, *, output: QuantizedOutput) -> Array:
+    """`x - max(x)` in Q5, less the fixed-point logarithm of the sum that 8-bit SOFTMAX forms.
+
+    The output has scale 1/16, and its zero point is its greatest value.
+    """
+    exponents, exponentials = _exponents_in_fixed_point(x.scale)
+    steps = _steps_below_max(x)
+    log_of_sum = fixed_point.log(_row_sum(shift_rounding(exponentials[steps], 12)), 12, 5)
+    return output.saturate(shift_rounding(exponents[steps] - log_of_sum, 22) + output.zero_point)

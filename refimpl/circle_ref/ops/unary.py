@@ -1,0 +1,148 @@
+"""Mathematical functions of one operand, element by element."""
+
+import math
+
+import numpy as np
+
+from circle_ref.errors import require_defined
+from circle_ref.kernels import ELEMENTWISE, Arithmetic, Array, Quantized, QuantizedOutput, Real, kernel, ulps
+from circle_ref.model.types import FLOAT, SIGNED
+from circle_ref.numerics import fixed_point, special
+from circle_ref.numerics.lookup_tables import look_up
+from circle_ref.numerics.rescaling import Multiplier, rescale
+from circle_ref.numerics.scale_ratios import scale_ratio
+
+_SIGNED_QUANTIZED = {"qi8", "qi16"}
+
+
+@kernel("ABS", types=FLOAT | SIGNED)
+def absolute(x: Real) -> Real:
+    """The absolute value. The least value of an integer type wraps around to itself."""
+    return np.abs(x)
+
+
+@kernel("ABS", types=_SIGNED_QUANTIZED)
+def absolute_quantized(x: Quantized, *, output: QuantizedOutput, arithmetic: Arithmetic) -> Array:
+    """The absolute centered value, rescaled by `x.scale / output.scale`."""
+    rescaled = rescale(np.abs(x.centered), scale_ratio(x.scale, output.scale, arithmetic))
+    return output.saturate(rescaled + output.zero_point)
+
+
+@kernel("NEG", types=FLOAT | SIGNED)
+def neg(x: Real) -> Real:
+    """`-x`. The least value of an integer type wraps around to itself."""
+    return np.negative(x)
+
+
+@kernel("SIGN", types=FLOAT | SIGNED)
+def sign(x: Real) -> Real:
+    """-1, 0 or 1, as x is negative, zero or positive. NaN stays NaN."""
+    return np.sign(x)
+
+
+@kernel("SQUARE", types=FLOAT)
+def square(x: Real) -> Real:
+    """`x * x`."""
+    return np.square(x)
+
+
+@kernel("SQRT", types=FLOAT, accuracy=ulps(4))
+def sqrt(x: Real) -> Real:
+    """The square root, which is NaN for a negative x."""
+    return np.sqrt(x)
+
+
+def _require_not_negative(x: Quantized) -> None:
+    require_defined((x.centered >= 0).all(), "a negative value has no quantized square root")
+
+
+@kernel("SQRT", types=_SIGNED_QUANTIZED)
+def sqrt_quantized(x: Quantized, *, output: QuantizedOutput) -> Array:
+    """`sqrt(x) / output.scale` in float32, rounded down. x must not be negative."""
+    _require_not_negative(x)
+    return output.saturate(np.floor(np.sqrt(x.dequantized) / output.scale) + output.zero_point)
+
+
+@kernel("RSQRT", types=FLOAT, accuracy=ulps(4))
+def rsqrt(x: Real) -> Real:
+    """`1 / sqrt(x)`, which is infinite for zero and NaN for a negative x."""
+    return 1 / np.sqrt(x)
+
+
+@kernel("RSQRT", types={"qi8"})
+def rsqrt_8_bit(x: Quantized, *, output: QuantizedOutput) -> Array:
+    """The fixed-point inverse root of the centered value, to 20 bits, rescaled by `1 / (sqrt(x.scale) * output.scale)`.
+
+    Zero gives the greatest value. x must not be negative.
+    """
+    _require_not_negative(x)
+    roots = rescale(np.asarray(2**20), fixed_point.inverse_sqrt(x.centered))
+    fraction, exponent = Multiplier.of(1 / (math.sqrt(x.scale) * output.scale))
+    rescaled = rescale(roots, Multiplier(fraction, exponent - 20))
+    return output.saturate(np.where(x.centered == 0, output.limits[1], rescaled + output.zero_point))
+
+
+@kernel("RSQRT", types={"qi16"})
+def rsqrt_16_bit(x: Quantized, *, output: QuantizedOutput) -> Array:
+    """Interpolation between 513 entries that are built in float32, with the greatest value for those up to zero.
+
+    x must not be negative.
+    """
+    _require_not_negative(x)
+    greatest = np.float32(output.limits[1] * output.scale)
+    return look_up(lambda real: np.where(real > 0, rsqrt(real), greatest), x, output)
+
+
+@kernel("EXP", types=FLOAT, accuracy=ulps(4))
+def exp(x: Real) -> Real:
+    """e to the power x."""
+    return np.exp(x)
+
+
+@kernel("EXP", types=_SIGNED_QUANTIZED)
+def exp_quantized(x: Quantized, *, output: QuantizedOutput) -> Array:
+    """A table that is built in float32: an entry for each 8-bit value, or 513 to interpolate between for int16."""
+    return look_up(special.exp, x, output)
+
+
+@kernel("LOG", types=FLOAT, accuracy=ELEMENTWISE)
+def log(x: Real) -> Real:
+    """The natural logarithm, which is minus infinity for zero and NaN for a negative x."""
+    return np.log(x)
+
+
+@kernel("LOG", types=_SIGNED_QUANTIZED)
+def log_quantized(x: Quantized, *, output: QuantizedOutput) -> Array:
+    """A table like that of EXP, whose entries for zero and for negative values hold the least value."""
+    least = np.float32((output.limits[0] - output.zero_point) * output.scale)
+    return look_up(lambda real: np.where(real > 0, special.log(real), least), x, output)
+
+
+@kernel("SIN", types=FLOAT, accuracy=ELEMENTWISE)
+def sin(x: Real) -> Real:
+    """The sine of x in radians."""
+    return np.sin(x)
+
+
+@kernel("COS", types=FLOAT, accuracy=ELEMENTWISE)
+def cos(x: Real) -> Real:
+    """The cosine of x in radians."""
+    return np.cos(x)
+
+
+@kernel("FLOOR", types=FLOAT)
+def floor(x: Real) -> Real:
+    """The greatest whole number that is not above x."""
+    return np.floor(x)
+
+
+@kernel("CEIL", types=FLOAT)
+def ceil(x: Real) -> Real:
+    """The least whole number that is not below x."""
+    return np.ceil(x)
+
+
+@kernel("ROUND", types=FLOAT)
+def round_to_even(x: Real) -> Real:
+    """The nearest whole number. Ties go to the even one, unlike those of quantization."""
+    return np.rint(x)
