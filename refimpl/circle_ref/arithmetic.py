@@ -16,9 +16,9 @@ class Arithmetic:
     hybrid_kernels: bool = True
     """Quantize a float input that meets integer weights. If false: dequantize the weights."""
     fully_connected: Literal["float64", "fixed_point"] = "float64"
-    """How FULLY_CONNECTED rescales its sums."""
-    float32_scale_products: frozenset[str] = frozenset()
-    """Which forms of the weighted operators round input scale times weight scale to float32."""
+    """Whether FULLY_CONNECTED rescales its sums by one float64 product, or in fixed point as convolutions do."""
+    float32_scale_products: frozenset[str] = frozenset({"qu8"})
+    """The input types for which CONV_2D and DEPTHWISE_CONV_2D round input scale times weight scale to float32."""
     float32_scale_ratios: bool = False
     """Whether elementwise operators divide their scales in float32."""
     int16_add_shift: int = 15
@@ -39,6 +39,7 @@ PRESETS = {
             "luci",
             hybrid_kernels=False,
             fully_connected="fixed_point",
+            float32_scale_products=frozenset({"qi8"}),
             float32_scale_ratios=True,
             int16_add_shift=12,
             symmetric_clamp=True,

@@ -3,12 +3,14 @@
 The steps that decide an integer are float32. A row that holds an infinity or a NaN has no scale, and becomes NaN.
 """
 
+import math
+
 import numpy as np
 
 from circle_ref.errors import require
 from circle_ref.kernels.operands import Operand
 from circle_ref.model.types import Array
-from circle_ref.numerics.products import matmul_transposed
+from circle_ref.numerics.products import centered_product
 from circle_ref.numerics.rounding import round_half_away
 
 
@@ -19,6 +21,12 @@ def quantize_rows(x: Array, asymmetric: bool) -> tuple[Array, Array]:
     with np.errstate(all="ignore"):
         steps, scales = _asymmetric(x, least, greatest) if asymmetric else _symmetric(x, np.maximum(-least, greatest))
     return np.where(x == 0, 0.0, steps.astype(np.float64)), scales.astype(np.float64)
+
+
+def quantize_items(x: Array, asymmetric: bool) -> tuple[Array, Array]:
+    """The same with one scale for each index of the first axis. The scales broadcast against x."""
+    steps, scales = quantize_rows(x.reshape(len(x), math.prod(x.shape[1:])), asymmetric)
+    return steps.reshape(x.shape), np.expand_dims(scales, tuple(range(2, x.ndim)))
 
 
 def _symmetric(x: Array, peak: Array) -> tuple[Array, Array]:
@@ -38,8 +46,7 @@ def _asymmetric(x: Array, least: Array, greatest: Array) -> tuple[Array, Array]:
 
 def hybrid_product(x: Array, weights: Operand, asymmetric: bool) -> Array:
     """`x @ weights.T` in float64, for x [..., K] and weights [N, K] with one scale, or one for each row."""
-    scale, zero_point = weights.spec.affine_map(weights.shape)
+    scale, _ = weights.spec.affine_map(weights.shape)
     require(scale.size == 1 or scale.shape == (len(weights.values), 1), "hybrid weights need a scale for each row")
     steps, scales = quantize_rows(x, asymmetric)
-    sums = matmul_transposed(steps, weights.values) - steps.sum(axis=-1, keepdims=True) * zero_point.ravel()
-    return sums * scales * scale.ravel()
+    return centered_product(steps, weights) * scales * scale.ravel()

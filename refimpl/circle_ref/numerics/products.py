@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from circle_ref.kernels.operands import Operand
 from circle_ref.limits import checked_shape
 from circle_ref.model.types import Array
 
@@ -18,3 +19,11 @@ def matmul_transposed(x: Array, weights: Array) -> Array:
         block = weights[start : start + rows].astype(np.float64, copy=False)
         np.matmul(x, block.T, out=result[..., start : start + rows])
     return result
+
+
+def centered_product(x: Array, weights: Operand) -> Array:
+    """`x @ (weights - their zero points).T` in float64, for weights with one zero point or one for each row."""
+    sums = matmul_transposed(x, weights.values)
+    if weights.spec.zero_points.any():
+        sums -= x.sum(axis=-1, keepdims=True) * weights.spec.zero_points
+    return sums

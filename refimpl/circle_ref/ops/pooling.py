@@ -1,0 +1,112 @@
+"""Pooling over the height and width of images."""
+
+import numpy as np
+
+from circle_ref.kernels import Accuracy, Arithmetic, Array, Operand, Real, Site, Spec, Trial, kernel
+from circle_ref.kernels.accuracy import rerun_on, sum_error
+from circle_ref.model.types import FLOAT, QUANTIZED
+from circle_ref.numerics.activation import Activation, activate, activate_quantized, is_clamp
+from circle_ref.numerics.rounding import divide_rounding
+from circle_ref.numerics.shapes import require_rank
+from circle_ref.numerics.windows import Window, sweep_of
+
+_INTEGERS = frozenset({"i8", "u8", "i16"})
+
+
+def _pooled(x: Array, combine: np.ufunc, neutral: float, window: Window, height: int, width: int) -> Array:
+    """Combine the elements of each window: first down its columns, then along its one remaining row."""
+    require_rank(x, "the input", 4)
+    for sizes, strides in ((height, 1), (window.strides[0], 1)), ((1, width), (1, window.strides[1])):
+        sweep = sweep_of(Window(window.padding, strides, (1, 1)), x.shape[1:3], sizes)
+        x = combine.reduce(sweep.windows(x, neutral), axis=(3, 4), initial=neutral)
+    return x
+
+
+def _sums_and_counts(x: Array, window: Window, height: int, width: int) -> tuple[Array, Array]:
+    """The sum of each window, and how many of its elements lie inside the image."""
+    sums = _pooled(x, np.add, 0, window, height, width)
+    return sums, _pooled(np.ones_like(x[:1, :, :, :1]), np.add, 0, window, height, width)
+
+
+def _mean_error(trial: Trial) -> Array:
+    _, height, width, _ = trial.operands["x"].shape
+    terms = min(trial.keywords["filter_height"], height) * min(trial.keywords["filter_width"], width)
+    return sum_error(terms, rerun_on(trial, lambda _, x: np.abs(x)), trial.unit)
+
+
+_MEAN = Accuracy("(K + 2) * u * M for a window of K elements, where M is the result for absolute values", _mean_error)
+
+
+def _keeps_integers(site: Site) -> bool:
+    x = site["x"]
+    return (
+        x.label == site.output.label
+        and x.stores_like(site.output)
+        and is_clamp(site.options["fused_activation_function"])
+    )
+
+
+def _clamped(values: Array, output: Spec, activation: Activation, arithmetic: Arithmetic) -> Array:
+    if not output.is_quantized:
+        return activate(values.astype(output.dtype), activation)
+    return activate_quantized(values.astype(np.int64) - output.zero_point, output, activation, arithmetic)
+
+
+@kernel("AVERAGE_POOL_2D", types=FLOAT, accuracy=_MEAN)
+def average_pool_2d(
+    x: Real, *, window: Window, filter_height: int, filter_width: int, fused_activation_function: Activation
+) -> Real:
+    """The mean of each window of x [N, H, W, C]. The window moves as in CONV_2D, but padding is not counted."""
+    sums, counts = _sums_and_counts(x, window, filter_height, filter_width)
+    return activate(sums / counts, fused_activation_function)
+
+
+@kernel("AVERAGE_POOL_2D", types=QUANTIZED, when=_keeps_integers)
+@kernel("AVERAGE_POOL_2D", types=_INTEGERS, when=_keeps_integers)
+def average_pool_2d_integer(
+    x: Operand,
+    *,
+    output: Spec,
+    window: Window,
+    filter_height: int,
+    filter_width: int,
+    fused_activation_function: Activation,
+    arithmetic: Arithmetic,
+) -> Array:
+    """Where input and output are quantized alike: the mean of the stored values, with ties away from a stored 0."""
+    sums, counts = _sums_and_counts(x.values.astype(np.int64), window, filter_height, filter_width)
+    return _clamped(divide_rounding(sums, counts), output, fused_activation_function, arithmetic)
+
+
+@kernel("MAX_POOL_2D", types=FLOAT)
+def max_pool_2d(
+    x: Real, *, window: Window, filter_height: int, filter_width: int, fused_activation_function: Activation
+) -> Real:
+    """The greatest element of each window of x [N, H, W, C], or NaN if it holds one. Padding takes no part."""
+    return activate(_pooled(x, np.maximum, -np.inf, window, filter_height, filter_width), fused_activation_function)
+
+
+@kernel("MAX_POOL_2D", types=QUANTIZED, when=_keeps_integers)
+@kernel("MAX_POOL_2D", types=_INTEGERS, when=_keeps_integers)
+def max_pool_2d_integer(
+    x: Operand,
+    *,
+    output: Spec,
+    window: Window,
+    filter_height: int,
+    filter_width: int,
+    fused_activation_function: Activation,
+    arithmetic: Arithmetic,
+) -> Array:
+    """Where input and output are quantized alike: the greatest stored value."""
+    greatest = _pooled(x.values, np.maximum, x.spec.limits[0], window, filter_height, filter_width)
+    return _clamped(greatest, output, fused_activation_function, arithmetic)
+
+
+@kernel("L2_POOL_2D", types=FLOAT, accuracy=_MEAN)
+def l2_pool_2d(
+    x: Real, *, window: Window, filter_height: int, filter_width: int, fused_activation_function: Activation
+) -> Real:
+    """The root of the mean square of each window of x [N, H, W, C]. Padding is not counted."""
+    sums, counts = _sums_and_counts(x * x, window, filter_height, filter_width)
+    return activate(np.sqrt(sums / counts), fused_activation_function)

@@ -1,0 +1,1 @@
+"""The operators that sum products with weights: convolutions and matrix products."""

@@ -1,0 +1,127 @@
+"""BATCH_MATMUL."""
+
+import numpy as np
+
+from circle_ref.errors import require
+from circle_ref.kernels import (
+    DOT_PRODUCT,
+    Arithmetic,
+    Array,
+    Operand,
+    Quantized,
+    QuantizedOutput,
+    QuantizedWeights,
+    Real,
+    Site,
+    Spec,
+    Weights,
+    kernel,
+)
+from circle_ref.limits import checked_shape
+from circle_ref.model.types import FLOAT, FLOAT32
+from circle_ref.numerics.accumulators import Requantizer, scale_ratios
+from circle_ref.numerics.hybrid import quantize_rows
+from circle_ref.numerics.products import matmul_transposed
+from circle_ref.numerics.shapes import broadcast_shape
+from circle_ref.ops.weighted.forms import HYBRID, is_hybrid, is_scaled_along, is_symmetric
+
+
+def _oriented(x: Array, y: Array, adjoint_lhs: bool, adjoint_rhs: bool) -> tuple[Array, Array]:
+    """The operands as [..., M, K] and [..., K, N]."""
+    require(min(x.ndim, y.ndim) >= 2, f"operands {list(x.shape)} and {list(y.shape)} must have at least rank 2")
+    x, y = x.mT if adjoint_lhs else x, y.mT if adjoint_rhs else y
+    require(x.shape[-1] == y.shape[-2], f"rows of {x.shape[-1]} cannot multiply columns of {y.shape[-2]}")
+    checked_shape((*broadcast_shape(x.shape[:-2], y.shape[:-2]), x.shape[-2], y.shape[-1]))
+    return x, y
+
+
+def _product(x: Array, y: Array) -> Array:
+    """`x @ y` in float64. A lone matrix on the right may be a model's weights, and is never widened whole."""
+    if any(size != 1 for size in y.shape[:-2]):
+        return x.astype(np.float64, copy=False) @ y.astype(np.float64, copy=False)
+    new_axes = (1,) * (y.ndim - x.ndim)
+    return matmul_transposed(x.reshape(new_axes + x.shape), y.reshape(y.shape[-2:]).T)
+
+
+@kernel("BATCH_MATMUL", types=FLOAT, accuracy=DOT_PRODUCT)
+def batch_matmul(x: Real, weights: Weights, *, adjoint_lhs: bool, adjoint_rhs: bool) -> Real:
+    """The matrix products of x [..., M, K] and weights [..., K, N], whose leading axes broadcast.
+
+    `adjoint_lhs` and `adjoint_rhs` first swap the last two axes of their operand. Either operand may be a constant.
+    """
+    return _product(*_oriented(x, weights, adjoint_lhs, adjoint_rhs))
+
+
+def _has_weights_on_the_left(site: Site) -> bool:
+    return site["weights"].is_constant and not site["x"].is_constant
+
+
+@kernel("BATCH_MATMUL", types=FLOAT, main="x", when=_has_weights_on_the_left, accuracy=DOT_PRODUCT)
+def batch_matmul_constant_left(weights: Weights, x: Real, *, adjoint_lhs: bool, adjoint_rhs: bool) -> Real:
+    """The same, where it is the left operand that holds a model's weights, in any type that weights may have."""
+    left, right = _oriented(weights, x, adjoint_lhs, adjoint_rhs)
+    return _product(right.mT, left.mT).mT
+
+
+def _column_axis(site: Site) -> int:
+    return -2 if site.options["adjoint_rhs"] else -1
+
+
+@kernel(
+    "BATCH_MATMUL",
+    types=FLOAT32,
+    when=lambda site: is_hybrid(site, ("qi8",), _column_axis(site)),
+    rule="hybrid",
+    accuracy=HYBRID,
+)
+def batch_matmul_hybrid(
+    x: Real, weights: QuantizedWeights, *, adjoint_lhs: bool, adjoint_rhs: bool, asymmetric_quantize_inputs: bool
+) -> Real:
+    """With symmetric int8 weights, scaled per tensor or per column, each row of x is first quantized to int8."""
+    rows, columns = _oriented(x, weights.values, adjoint_lhs, adjoint_rhs)
+    steps, input_scales = quantize_rows(rows, asymmetric_quantize_inputs)
+    return _product(steps, columns) * input_scales * weights.spec.scales
+
+
+def _in_tflite_scheme(site: Site) -> bool:
+    x, weights = site["x"], site["weights"]
+    if x.label == "qi8" and weights.is_per_tensor:
+        return weights.label == "qi8"
+    return weights.label in ("qi8", x.label) and is_symmetric(weights) and is_scaled_along(weights, _column_axis(site))
+
+
+@kernel("BATCH_MATMUL", types={"qi8", "qi16"}, when=_in_tflite_scheme)
+def batch_matmul_quantized(
+    x: Quantized,
+    weights: QuantizedWeights,
+    *,
+    output: QuantizedOutput,
+    adjoint_lhs: bool,
+    adjoint_rhs: bool,
+    arithmetic: Arithmetic,
+) -> Array:
+    """The exact sums of centered values, rescaled by `x.scale * weights.scale / output.scale` as in CONV_2D.
+
+    The product of per-tensor scales is rounded to float32. An int16 input has 64-bit sums.
+    """
+    sums = _product(*_oriented(x.centered, weights.centered, adjoint_lhs, adjoint_rhs))
+    ratios = scale_ratios(x.spec, weights.spec, output, float32_product=weights.spec.is_per_tensor)
+    return Requantizer.fixed_point(ratios, output, "NONE", arithmetic, wide=x.spec.type == "INT16")(sums)
+
+
+def _gives_bare_sums(site: Site) -> bool:
+    x, weights, output = site["x"], site["weights"], site.output
+    if weights.type != "INT8" or output.type != "INT32":
+        return False
+    if not output.is_quantized:
+        return True
+    if not (x.is_per_tensor and weights.is_per_tensor and output.is_per_tensor):
+        return False
+    return output.zero_point == 0 and output.scale == float(np.float32(x.scale * weights.scale))
+
+
+@kernel("BATCH_MATMUL", types={"i8", "qi8"}, when=_gives_bare_sums)
+def batch_matmul_to_int32(x: Operand, weights: Operand, *, output: Spec, adjoint_lhs: bool, adjoint_rhs: bool) -> Array:
+    """The exact sums of centered int8 values, for an int32 output with no scale or with the product of the scales."""
+    left, right = (each.centered if each.spec.is_quantized else each.values for each in (x, weights))
+    return output.saturate(_product(*_oriented(left, right, adjoint_lhs, adjoint_rhs)).astype(np.int64))

@@ -1,0 +1,99 @@
+"""CONV_2D and CONV_3D."""
+
+import numpy as np
+
+from circle_ref.kernels import (
+    DOT_PRODUCT,
+    LUCI,
+    Arithmetic,
+    Array,
+    Operand,
+    Quantized,
+    QuantizedOutput,
+    QuantizedWeights,
+    Real,
+    Weights,
+    kernel,
+)
+from circle_ref.model.types import FLOAT, FLOAT32, QUANTIZED
+from circle_ref.numerics.accumulators import centered_factors
+from circle_ref.numerics.activation import Activation
+from circle_ref.numerics.correlation import correlate
+from circle_ref.numerics.hybrid import quantize_items
+from circle_ref.numerics.shapes import require_rank
+from circle_ref.numerics.windows import Window
+from circle_ref.ops.weighted.forms import HYBRID, biased, is_hybrid
+from circle_ref.ops.weighted.integer_convolution import in_one_scheme, in_tflite_scheme, requantized
+
+
+@kernel("CONV_2D", types=FLOAT, accuracy=DOT_PRODUCT)
+def conv_2d(
+    x: Real, weights: Weights, bias: Weights | None, *, window: Window, fused_activation_function: Activation
+) -> Real:
+    """Slide filters [O, height, width, I] over x [N, H, W, I * groups], unflipped, and add a bias [O].
+
+        y[n, h, w, o] = bias[o] + sum of weights[o, i, j, c] * x[n, h * stride + i * dilation - top, ..., g * I + c]
+
+    Filter o belongs to group g = o // (O / groups). SAME pads with zeros, the odd one at the end, for
+    ceil(size / stride) outputs along each axis. VALID keeps the windows that lie wholly inside x.
+    """
+    return biased(correlate(x, weights.astype(np.float64), window), bias, fused_activation_function)
+
+
+@kernel("CONV_2D", types=FLOAT32, when=lambda site: is_hybrid(site, ("qi8", "qi4"), 0), rule="hybrid", accuracy=HYBRID)
+def conv_2d_hybrid(
+    x: Real, weights: QuantizedWeights, bias: Weights | None, *, window: Window, fused_activation_function: Activation
+) -> Real:
+    """With symmetric int8 or int4 weights, each image is first quantized to int8, and the exact sums scaled back.
+
+    That quantization is symmetric if there is one group and all the weights' scales are equal, else asymmetric.
+    """
+    require_rank(x, "the input", 4)
+    scales = weights.spec.scales
+    is_grouped = x.shape[3:] != weights.shape[3:]
+    steps, input_scales = quantize_items(x, asymmetric=is_grouped or scales.min() != scales.max())
+    sums = correlate(steps, weights.values.astype(np.float64), window)
+    return biased(sums * input_scales * scales, bias, fused_activation_function)
+
+
+@kernel("CONV_2D", types={"qu8", "qi16"}, when=in_one_scheme, rule="luci", source=LUCI)
+@kernel("CONV_2D", types=QUANTIZED, when=in_tflite_scheme)
+def conv_2d_quantized(
+    x: Quantized,
+    weights: QuantizedWeights,
+    bias: Operand | None,
+    *,
+    output: QuantizedOutput,
+    window: Window,
+    fused_activation_function: Activation,
+    quantized_bias_type: str,
+    arithmetic: Arithmetic,
+) -> Array:
+    """The exact sums of centered values, plus the stored bias, rescaled by `x.scale * weights.scale / output.scale`.
+
+    Rescaling rounds twice. The 64-bit sums of an int16 input, which it has unless the bias or `quantized_bias_type`
+    is INT32, round once with a 15-bit multiplier. For uint8, the product of the scales is rounded to float32.
+    ONE's schemes (per-channel uint8, int16 weights) round that product too, and stop at -32767.
+    """
+    return requantized(
+        correlate(*centered_factors(x, weights, axis=0), window),
+        x,
+        weights,
+        bias,
+        axis=0,
+        output=output,
+        activation=fused_activation_function,
+        arithmetic=arithmetic,
+        float32_product=x.spec.label in arithmetic.float32_scale_products,
+        quantized_bias_type=quantized_bias_type,
+    )
+
+
+@kernel("CONV_3D", types=FLOAT, accuracy=DOT_PRODUCT)
+def conv_3d(
+    x: Real, weights: Weights, bias: Weights | None, *, window: Window, fused_activation_function: Activation
+) -> Real:
+    """CONV_2D with a depth axis: x is [N, D, H, W, I * groups], and the weights are [depth, height, width, I, O]."""
+    require_rank(weights, "the weights", 5)
+    filters = np.moveaxis(weights.astype(np.float64), -1, 0)
+    return biased(correlate(x, filters, window), bias, fused_activation_function)

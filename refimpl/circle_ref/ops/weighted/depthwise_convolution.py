@@ -1,0 +1,85 @@
+"""DEPTHWISE_CONV_2D."""
+
+import numpy as np
+
+from circle_ref.kernels import (
+    DOT_PRODUCT,
+    LUCI,
+    Arithmetic,
+    Array,
+    Operand,
+    Quantized,
+    QuantizedOutput,
+    QuantizedWeights,
+    Real,
+    Site,
+    Weights,
+    kernel,
+)
+from circle_ref.model.types import FLOAT, FLOAT32, QUANTIZED
+from circle_ref.numerics.accumulators import centered_factors
+from circle_ref.numerics.activation import Activation
+from circle_ref.numerics.correlation import correlate_depthwise
+from circle_ref.numerics.hybrid import quantize_items
+from circle_ref.numerics.shapes import require_rank
+from circle_ref.numerics.windows import Window
+from circle_ref.ops.weighted.forms import HYBRID, biased, is_hybrid
+from circle_ref.ops.weighted.integer_convolution import in_one_scheme, in_tflite_scheme, requantized
+
+
+@kernel(
+    "DEPTHWISE_CONV_2D",
+    types=FLOAT,
+    accuracy=DOT_PRODUCT,
+    ignores={"depth_multiplier": "the shapes tell it, and the schema calls the option redundant"},
+)
+def depthwise_conv_2d(
+    x: Real, weights: Weights, bias: Weights | None, *, window: Window, fused_activation_function: Activation
+) -> Real:
+    """Filter each channel of x [N, H, W, C] on its own, with weights [1, height, width, C * M] and a bias [C * M].
+
+    Output channel o sees input channel o // M. The window moves as in CONV_2D.
+    """
+    return biased(correlate_depthwise(x, weights.astype(np.float64), window), bias, fused_activation_function)
+
+
+def _is_hybrid(site: Site) -> bool:
+    weights = site["weights"]
+    return is_hybrid(site, ("qi8",), 3) and (weights.tensor.shape or ())[3:] == weights.scales.shape
+
+
+@kernel("DEPTHWISE_CONV_2D", types=FLOAT32, when=_is_hybrid, rule="hybrid", accuracy=HYBRID)
+def depthwise_conv_2d_hybrid(
+    x: Real, weights: QuantizedWeights, bias: Weights | None, *, window: Window, fused_activation_function: Activation
+) -> Real:
+    """With symmetric per-channel int8 weights, each image is first quantized to asymmetric int8."""
+    require_rank(x, "the input", 4)
+    steps, input_scales = quantize_items(x, asymmetric=True)
+    sums = correlate_depthwise(steps, weights.values.astype(np.float64), window)
+    return biased(sums * input_scales * weights.spec.scales, bias, fused_activation_function)
+
+
+@kernel("DEPTHWISE_CONV_2D", types={"qu8", "qi16"}, when=in_one_scheme, rule="luci", source=LUCI)
+@kernel("DEPTHWISE_CONV_2D", types=QUANTIZED, when=in_tflite_scheme)
+def depthwise_conv_2d_quantized(
+    x: Quantized,
+    weights: QuantizedWeights,
+    bias: Operand | None,
+    *,
+    output: QuantizedOutput,
+    window: Window,
+    fused_activation_function: Activation,
+    arithmetic: Arithmetic,
+) -> Array:
+    """The integer rules of CONV_2D, with the weights' scales along their last axis."""
+    return requantized(
+        correlate_depthwise(*centered_factors(x, weights, axis=3), window),
+        x,
+        weights,
+        bias,
+        axis=3,
+        output=output,
+        activation=fused_activation_function,
+        arithmetic=arithmetic,
+        float32_product=x.spec.label in arithmetic.float32_scale_products,
+    )

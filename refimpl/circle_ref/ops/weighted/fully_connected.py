@@ -1,0 +1,179 @@
+"""FULLY_CONNECTED."""
+
+import math
+
+import numpy as np
+
+from circle_ref.errors import require
+from circle_ref.kernels import (
+    DOT_PRODUCT,
+    Arithmetic,
+    Array,
+    Operand,
+    Quantized,
+    QuantizedWeights,
+    Real,
+    Site,
+    Spec,
+    Weights,
+    kernel,
+)
+from circle_ref.model.types import FLOAT, FLOAT32, QUANTIZED
+from circle_ref.numerics.accumulators import Requantizer, centered_as, has_wide_sums, scale_ratios, stored_bias
+from circle_ref.numerics.activation import Activation
+from circle_ref.numerics.hybrid import hybrid_product
+from circle_ref.numerics.products import centered_product, matmul_transposed
+from circle_ref.numerics.shapes import require_rank
+from circle_ref.ops.weighted.forms import (
+    HYBRID,
+    NARROW_SIGNED,
+    biased,
+    ends_in_integers,
+    is_hybrid,
+    is_scaled_along,
+    is_symmetric,
+)
+
+
+def _rows(x: Array, weights: Array, keep_num_dims: bool) -> tuple[Array, tuple[int, ...]]:
+    """The input as a matrix, and the shape of the output."""
+    require_rank(weights, "the weights", 2)
+    units, depth = weights.shape
+    if keep_num_dims or depth == 0:
+        require(x.shape[-1:] == (depth,), f"the last size of the input {list(x.shape)} must be {depth}")
+        count = math.prod(x.shape[:-1])
+    else:
+        require(x.size % depth == 0, f"the input {list(x.shape)} cannot be cut into rows of {depth}")
+        count = x.size // depth
+    return x.reshape(count, depth), (*x.shape[:-1], units) if keep_num_dims else (count, units)
+
+
+@kernel("FULLY_CONNECTED", types=FLOAT, accuracy=DOT_PRODUCT)
+def fully_connected(
+    x: Real,
+    weights: Weights,
+    bias: Weights | None,
+    *,
+    fused_activation_function: Activation,
+    keep_num_dims: bool,
+    weights_format: str,
+) -> Real:
+    """`x @ weights.T + bias`, for weights [N, K] and a bias [N]. x is first cut into rows of K, whatever its shape.
+
+    The result is [rows, N]. With `keep_num_dims`, x must be [..., K] and the result is [..., N].
+    SHUFFLED16x1FLOAT32 weights are stored as [N / 16, K, 16].
+    """
+    rows, shape = _rows(x, weights, keep_num_dims)
+    require(weights_format != "SHUFFLED4x16INT8", "SHUFFLED4x16INT8 needs uint8 operands and two outputs")
+    if weights_format == "SHUFFLED16x1FLOAT32":
+        units, depth = weights.shape
+        require(units % 16 == 0, f"SHUFFLED16x1FLOAT32 needs a multiple of 16 rows of weights, not {units}")
+        weights = weights.reshape(units // 16, depth, 16).swapaxes(1, 2).reshape(units, depth)
+    return biased(matmul_transposed(rows, weights), bias, fused_activation_function).reshape(shape)
+
+
+def _is_unshuffled(site: Site) -> bool:
+    return site.options["weights_format"] == "DEFAULT"
+
+
+def _is_hybrid(site: Site) -> bool:
+    return _is_unshuffled(site) and is_hybrid(site, NARROW_SIGNED, 0)
+
+
+@kernel("FULLY_CONNECTED", types=FLOAT32, when=_is_hybrid, rule="hybrid", accuracy=HYBRID)
+def fully_connected_hybrid(
+    x: Real,
+    weights: QuantizedWeights,
+    bias: Weights | None,
+    *,
+    fused_activation_function: Activation,
+    keep_num_dims: bool,
+    asymmetric_quantize_inputs: bool,
+) -> Real:
+    """With symmetric weights of 8, 4 or 2 bits, each row of x is first quantized to int8."""
+    rows, shape = _rows(x, weights.values, keep_num_dims)
+    sums = hybrid_product(rows, weights, asymmetric_quantize_inputs)
+    return biased(sums, bias, fused_activation_function).reshape(shape)
+
+
+def _in_tflite_scheme(site: Site) -> bool:
+    x, weights, output = site["x"], site["weights"], site.output
+    if not (_is_unshuffled(site) and ends_in_integers(site) and is_scaled_along(weights, 0) and output.is_per_tensor):
+        return False
+    if x.label == "qu8":
+        return weights.label == "qu8" and weights.is_per_tensor and output.label in ("qu8", "qi16")
+    if not (weights.is_per_tensor or is_symmetric(weights)):
+        return False
+    return output.label == x.label and weights.label in (*NARROW_SIGNED, x.label)
+
+
+@kernel("FULLY_CONNECTED", types=QUANTIZED, when=_in_tflite_scheme)
+def fully_connected_quantized(
+    x: Quantized,
+    weights: QuantizedWeights,
+    bias: Operand | None,
+    *,
+    output: Spec,
+    fused_activation_function: Activation,
+    keep_num_dims: bool,
+    quantized_bias_type: str,
+    arithmetic: Arithmetic,
+) -> Array:
+    """The exact sums of centered values, plus the stored bias, times `x.scale * weights.scale / output.scale`.
+
+    That product is float64, and is rounded once with ties away from zero. For int16 weights, for sparse weights, and
+    where the arithmetic asks for it, it is in fixed point instead, as in CONV_2D; the product of per-tensor scales is
+    then rounded to float32. A uint8 input may have an int16 output.
+    """
+    rows, shape = _rows(centered_as(x, np.float64), weights.values, keep_num_dims)
+    wide = has_wide_sums(x.spec, bias, quantized_bias_type)
+
+    def prepare() -> Requantizer:
+        spec, activation = weights.spec, fused_activation_function
+        if arithmetic.fully_connected == "fixed_point" or spec.type == "INT16" or spec.tensor.sparsity:
+            ratios = scale_ratios(x.spec, spec, output, float32_product=spec.is_per_tensor)
+            return Requantizer.fixed_point(ratios, output, activation, arithmetic, wide=wide)
+        ratios = scale_ratios(x.spec, spec, output, float32_product=False)
+        return Requantizer.in_float64(ratios, output, activation, arithmetic)
+
+    requantizer = weights.derived(("requantizer", x.spec, output), prepare)
+    offsets = stored_bias(bias, x.spec, weights.spec, output, shape[-1])
+    return requantizer(centered_product(rows, weights), offsets).reshape(shape)
+
+
+def _is_shuffled(site: Site) -> bool:
+    x, weights, output = site["x"], site["weights"], site.output
+    centered_at_128 = all(
+        each.label == "qu8" and each.is_per_tensor and each.zero_point == 128 for each in (x, weights)
+    )
+    is_int16 = output.label == "qi16" and output.is_per_tensor
+    return (
+        site.options["weights_format"] == "SHUFFLED4x16INT8" and centered_at_128 and is_int16 and ends_in_integers(site)
+    )
+
+
+@kernel("FULLY_CONNECTED", types={"qu8"}, when=_is_shuffled)
+def fully_connected_shuffled(
+    x: Quantized,
+    weights: QuantizedWeights,
+    bias: Operand | None,
+    *,
+    output: Spec,
+    fused_activation_function: Activation,
+    keep_num_dims: bool,
+    arithmetic: Arithmetic,
+) -> tuple[Array, Array]:
+    """SHUFFLED4x16INT8: uint8 operands with zero point 128 give int16, rescaled in fixed point as in CONV_2D.
+
+    The weights are stored as [N / 4, K / 16, 4, 16], with their top bits flipped. The second output is a workspace of
+    the shape of x, which receives x as [K / 16, rows, 16], with its top bits flipped too.
+    """
+    rows, shape = _rows(x.values ^ 128, weights.values, keep_num_dims)
+    units, depth = weights.shape
+    require(units % 4 == 0 and depth % 16 == 0, f"blocks of 4 by 16 do not divide the weights {list(weights.shape)}")
+    blocks = weights.values.view(np.int8).reshape(units // 4, depth // 16, 4, 16)
+    sums = matmul_transposed(rows.view(np.int8), blocks.swapaxes(1, 2).reshape(units, depth))
+    ratios = scale_ratios(x.spec, weights.spec, output, float32_product=True)
+    requantizer = Requantizer.fixed_point(ratios, output, fused_activation_function, arithmetic, wide=False)
+    result = requantizer(sums, stored_bias(bias, x.spec, weights.spec, output, units))
+    return result.reshape(shape), rows.reshape(len(rows), depth // 16, 16).swapaxes(0, 1).reshape(x.shape)

@@ -1,0 +1,67 @@
+"""The two integer schemes of the 2-D convolutions: TFLite's, and ONE's own."""
+
+import warnings
+from dataclasses import replace
+
+from circle_ref.kernels import Arithmetic, Array, Operand, Site, Spec
+from circle_ref.numerics.accumulators import Requantizer, has_wide_sums, scale_ratios, stored_bias
+from circle_ref.numerics.activation import Activation
+from circle_ref.ops.weighted.forms import NARROW_SIGNED, ends_in_integers, is_scaled_along, is_symmetric
+
+
+def in_tflite_scheme(site: Site) -> bool:
+    """uint8 with per-tensor uint8 weights, or int8 and int16 with symmetric weights of at most 8 bits."""
+    weights = site["weights"]
+    if site["x"].label == "qu8":
+        return weights.label == "qu8" and weights.is_per_tensor and _can_rescale(site)
+    return weights.label in NARROW_SIGNED and is_symmetric(weights) and _can_rescale(site)
+
+
+def in_one_scheme(site: Site) -> bool:
+    """uint8 with per-channel uint8 weights, or int16 with symmetric int16 weights."""
+    return _has_one_weights(site["x"], site["weights"]) and _can_rescale(site)
+
+
+def _has_one_weights(x: Spec, weights: Spec) -> bool:
+    if x.label == weights.label == "qu8":
+        return not weights.is_per_tensor
+    return x.label == weights.label == "qi16" and is_symmetric(weights)
+
+
+def _can_rescale(site: Site) -> bool:
+    weights, shape = site["weights"], site["weights"].tensor.shape or ()
+    if len(shape) != 4 or weights.is_blockwise or not ends_in_integers(site):
+        return False
+    return weights.scales.size in (1, shape[3 if site.operator.name == "DEPTHWISE_CONV_2D" else 0])
+
+
+def requantized(
+    sums: Array,
+    x: Operand,
+    weights: Operand,
+    bias: Operand | None,
+    *,
+    axis: int,
+    output: Spec,
+    activation: Activation,
+    arithmetic: Arithmetic,
+    float32_product: bool,
+    quantized_bias_type: str = "FLOAT32",
+) -> Array:
+    """The stored output for these sums. ONE's schemes have luci-interpreter's rules under every arithmetic."""
+    wide = has_wide_sums(x.spec, bias, quantized_bias_type)
+
+    def prepare() -> Requantizer:
+        if not is_scaled_along(weights.spec, axis):
+            warnings.warn(
+                f"the quantized_dimension of weights {weights.spec.tensor.name!r} is not {axis}. Integer runtimes "
+                "ignore it, and so does this result; the arithmetic 'real' applies it",
+                stacklevel=1,
+            )
+        is_ones = _has_one_weights(x.spec, weights.spec)
+        ratios = scale_ratios(x.spec, weights.spec, output, float32_product=float32_product or is_ones)
+        rules = replace(arithmetic, symmetric_clamp=True) if is_ones else arithmetic
+        return Requantizer.fixed_point(ratios, output, activation, rules, wide=wide)
+
+    requantizer = weights.derived(("requantizer", x.spec, output, activation, wide), prepare)
+    return requantizer(sums, stored_bias(bias, x.spec, weights.spec, output, sums.shape[-1]))

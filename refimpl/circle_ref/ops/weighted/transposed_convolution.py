@@ -1,0 +1,116 @@
+"""TRANSPOSE_CONV and CONV_3D_TRANSPOSE."""
+
+import numpy as np
+
+from circle_ref.kernels import (
+    DOT_PRODUCT,
+    LUCI,
+    Arithmetic,
+    Array,
+    Ints,
+    Operand,
+    Quantized,
+    QuantizedOutput,
+    QuantizedWeights,
+    Real,
+    Weights,
+    kernel,
+)
+from circle_ref.model.types import FLOAT, FLOAT32, QUANTIZED
+from circle_ref.numerics.accumulators import centered_factors
+from circle_ref.numerics.activation import Activation
+from circle_ref.numerics.correlation import spread
+from circle_ref.numerics.hybrid import quantize_items
+from circle_ref.numerics.shapes import require_rank
+from circle_ref.numerics.windows import Window
+from circle_ref.ops.weighted.forms import HYBRID_FLOAT_SUM, biased, is_hybrid
+from circle_ref.ops.weighted.integer_convolution import in_one_scheme, in_tflite_scheme, requantized
+
+
+@kernel("TRANSPOSE_CONV", types=FLOAT, main="x", accuracy=DOT_PRODUCT)
+def transpose_conv(
+    output_shape: Ints,
+    weights: Weights,
+    x: Real,
+    bias: Weights | None,
+    *,
+    window: Window,
+    fused_activation_function: Activation,
+) -> Real:
+    """Each element of x [N, H, W, I] adds its product with weights [O, height, width, I] to a window of the output.
+
+        y[n, h * stride + i - top, w * stride + j - left, o] += x[n, h, w, c] * weights[o, i, j, c]
+
+    The windows are those of a CONV_2D over `output_shape`, which must have H by W of them. What falls on
+    that convolution's padding is dropped. The bias [O] is added everywhere.
+    """
+    return biased(spread(x, weights.astype(np.float64), window, output_shape), bias, fused_activation_function)
+
+
+@kernel(
+    "TRANSPOSE_CONV",
+    types=FLOAT32,
+    main="x",
+    when=lambda site: is_hybrid(site, ("qi8",), 0),
+    rule="hybrid",
+    accuracy=HYBRID_FLOAT_SUM,
+)
+def transpose_conv_hybrid(
+    output_shape: Ints,
+    weights: QuantizedWeights,
+    x: Real,
+    bias: Weights | None,
+    *,
+    window: Window,
+    fused_activation_function: Activation,
+) -> Real:
+    """With symmetric int8 weights, each image is first quantized to asymmetric int8."""
+    require_rank(x, "the input", 4)
+    steps, input_scales = quantize_items(x, asymmetric=True)
+    sums = spread(steps, weights.values.astype(np.float64), window, output_shape)
+    return biased(sums * input_scales * weights.spec.scales, bias, fused_activation_function)
+
+
+@kernel("TRANSPOSE_CONV", types={"qu8", "qi16"}, main="x", when=in_one_scheme, rule="luci", source=LUCI)
+@kernel("TRANSPOSE_CONV", types=QUANTIZED, main="x", when=in_tflite_scheme)
+def transpose_conv_quantized(
+    output_shape: Ints,
+    weights: QuantizedWeights,
+    x: Quantized,
+    bias: Operand | None,
+    *,
+    output: QuantizedOutput,
+    window: Window,
+    fused_activation_function: Activation,
+    quantized_bias_type: str,
+    arithmetic: Arithmetic,
+) -> Array:
+    """The integer rules of CONV_2D. For uint8, every arithmetic rounds the product of the scales to float32."""
+    return requantized(
+        spread(*centered_factors(x, weights, axis=0), window, output_shape),
+        x,
+        weights,
+        bias,
+        axis=0,
+        output=output,
+        activation=fused_activation_function,
+        arithmetic=arithmetic,
+        float32_product=x.spec.label == "qu8",
+        quantized_bias_type=quantized_bias_type,
+    )
+
+
+@kernel("CONV_3D_TRANSPOSE", types=FLOAT, main="x", accuracy=DOT_PRODUCT)
+def conv_3d_transpose(
+    output_shape: Ints,
+    weights: Weights,
+    x: Real,
+    bias: Weights | None,
+    *,
+    window: Window,
+    fused_activation_function: Activation,
+) -> Real:
+    """TRANSPOSE_CONV with a depth axis and dilation: x is [N, D, H, W, I], the weights [depth, height, width, O, I]."""
+    require_rank(weights, "the weights", 5)
+    filters = np.moveaxis(weights.astype(np.float64), 3, 0)
+    return biased(spread(x, filters, window, output_shape), bias, fused_activation_function)
