@@ -19,6 +19,7 @@ from circle_ref.numerics import storage
 from circle_ref.seeded import Stream
 
 TAGS = ("explicit", "constant", "gaussian", "hex")
+_BYTES_OF_OBJECT = 128
 _GAUSSIAN_BLOCK = 2**20
 _MOST_VALUES_WRITTEN = 2**16
 _HEX_BYTES_PER_ARGUMENT = 48
@@ -53,25 +54,29 @@ class Filling:
         """The stored values, flat if the shape has no elements and the arguments tell their number."""
         shape = checked_shape(tensor.shape or ())
         count = math.prod(shape) or len(arguments)
-        self.charge(count - len(arguments))
+        dtype = dtype_of(tensor.type)
+        self.charge(count - len(arguments), _BYTES_OF_OBJECT if tensor.type == "STRING" else dtype.itemsize)
+        if tensor.type.startswith("GGML"):
+            self.charge(count, 4 * dtype.itemsize)  # Quantizing makes several copies.
         if tag == "explicit":
-            values = np.full(count, b"" if tensor.type == "STRING" else 0, dtype_of(tensor.type))
+            values = np.full(count, b"" if tensor.type == "STRING" else 0, dtype)
             values[: len(arguments)] = _parsed(arguments, tensor.type)[:count]
         elif tag == "constant":
             if not arguments:
                 raise filler.error("a constant filler takes one arg")
             if tensor.type == "STRING":
-                self.charge(count * len(arguments[0].data))
+                self.charge(count, len(arguments[0].data))
             values = np.repeat(_parsed(arguments[:1], tensor.type), count)
         else:
             values = _gaussian(filler, arguments, tensor.type, count, seed)
         return values.reshape(shape) if count == math.prod(shape) else values
 
-    def charge(self, count: int) -> None:
-        self.generated += max(count, 0)
-        limit = active_limits().tensor_elements // 16
+    def charge(self, count: int, bytes_each: int = _BYTES_OF_OBJECT) -> None:
+        """An element wider than a float32 counts as several."""
+        self.generated += max(count, 0) * math.ceil(bytes_each / 4)
+        limit = active_limits().filler_elements
         if self.generated > limit:
-            raise LimitError(f"the fillers generate more than the limit of {limit} elements (tensor_elements / 16)")
+            raise LimitError(f"the fillers generate more than the limit of {limit} elements (filler_elements)")
 
 
 def _parsed(arguments: Sequence[Quoted], type_name: str) -> Array:

@@ -1,8 +1,7 @@
 """A recipe's operands, and the buffers that their fillers make."""
 
+import math
 from dataclasses import replace
-
-import numpy as np
 
 from circle_ref.errors import CircleError, LimitError
 from circle_ref.formats.recipe import fillers
@@ -72,8 +71,7 @@ class Operands:
             return tensor, fillers.hex_bytes(arguments)
         values = self.filling.values(filler, tag, arguments, tensor, seed)
         if make_sparse:
-            # Each index becomes a Python integer, which is many times the size of a value.
-            self.filling.charge(15 * values.size + 15 * int(np.prod(values.shape[:-1])))
+            self.filling.charge(math.prod(size or 1 for size in values.shape))  # Each index becomes a Python object.
             values, sparsity = sparse.compress(values, [*["DENSE"] * (values.ndim - 1), "SPARSE_CSR"])
             tensor = replace(tensor, sparsity=replace(sparsity, block_map=()))
         return tensor, storage.encode(tensor.type, values)

@@ -1,5 +1,6 @@
 """An operation's code and options, from a recipe and to one."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -34,7 +35,7 @@ _PLAIN_FIELDS = Table(
 def read_code(message: Message) -> OperatorCode:
     type_name = as_quoted(message.required("type", "the operation").only, "type")
     name = dialect.operator_named(type_name.text)
-    if name is None and type_name.text.startswith(schema.UNKNOWN) and _number_of(type_name.text) is not None:
+    if re.fullmatch(rf"{schema.UNKNOWN}-?[1-9][0-9]{{0,9}}", type_name.text):
         name = type_name.text
     if name is None:
         raise type_name.unknown("operator", type_name.text, map(dialect.type_name, schema.operator_codes()))
@@ -44,16 +45,12 @@ def read_code(message: Message) -> OperatorCode:
 
 
 def written_code(code: OperatorCode) -> Fields:
-    if _number_of(code.name) is None:
+    if schema.enum_number("BuiltinOperator", code.name) is None:
         raise UnsupportedError(f"a recipe cannot hold BuiltinOperator {code.name}")
     fields: Fields = [("type", quoted(dialect.type_name(code.name)))]
     if code.name == "CUSTOM" or code.custom_code is not None:
         fields.append(("custom_code", "null" if code.custom_code is None else quoted(code.custom_code)))
     return fields if code.version == 1 else [*fields, ("version", str(code.version))]
-
-
-def _number_of(operator: str) -> int | None:
-    return schema.enum_number("BuiltinOperator", operator) if len(operator) < 100 else None
 
 
 def implied_codes(codes: Iterable[OperatorCode]) -> tuple[OperatorCode, ...]:
@@ -63,7 +60,8 @@ def implied_codes(codes: Iterable[OperatorCode]) -> tuple[OperatorCode, ...]:
 
 
 def _place_in_table(code: OperatorCode) -> tuple[Any, ...]:
-    return code.name == "CUSTOM", _number_of(code.name) or 0, code.custom_code is not None, code.custom_code or ""
+    number = schema.enum_number("BuiltinOperator", code.name) or 0
+    return code.name == "CUSTOM", number, code.custom_code is not None, code.custom_code or ""
 
 
 def read_settings(message: Message, code: OperatorCode) -> dict[str, Any]:
