@@ -4,11 +4,12 @@ import importlib
 import struct
 
 import flatbuffers
+import numpy as np
 import pytest
 from circle_schema import circle
 from model_samples import RawTable, damaged_copies, everything, generated, packed
 
-from circle_ref import CircleError, MalformedFileError, UnsupportedError
+from circle_ref import CircleError, MalformedFileError, UnsupportedError, run
 from circle_ref.formats import load, save, to_bytes
 from circle_ref.model import Options
 
@@ -109,6 +110,21 @@ def test_what_no_schema_describes_loads_but_cannot_be_saved(tmp_path, name, suff
     model = load(packed(**UNKNOWN_THINGS[name]))
     with pytest.raises(UnsupportedError, match=f"would lose {name}"):
         save(model, tmp_path / f"model.{suffix}")
+
+
+def absolute_value(**operator):
+    tensors = [generated("Tensor", shape=[1]), generated("Tensor", shape=[1])]
+    operators = [generated("Operator", inputs=[0], outputs=[1], **operator)]
+    subgraph = generated("SubGraph", tensors=tensors, inputs=[0], outputs=[1], operators=operators)
+    return load(packed(code={"builtinCode": 101}, subgraphs=[subgraph]))
+
+
+@pytest.mark.parametrize("tag", [TAGS.AbsOptions, 200])
+def test_an_unknown_option_field_or_table_is_never_ignored_when_running(tag):
+    x = np.float32([-2])
+    assert run(absolute_value(), [x])[0].tolist() == [2]
+    with pytest.raises(UnsupportedError):
+        run(absolute_value(builtinOptionsType=tag, builtinOptions=RawTable({0: 1})), [x])
 
 
 def test_data_after_the_flatbuffer():

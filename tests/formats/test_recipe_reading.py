@@ -1,5 +1,7 @@
 """Recipes as ONE's users write them."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from flatbuffers import flexbuffers
@@ -46,6 +48,12 @@ def constant_of(type, shape, tag, arguments, more=""):
     model = read_recipe(f'operand {{ name: "c" type: {type} shape {{ dim: {shape} }} {filler} {more} }}')
     tensor = model.subgraphs[0].tensors[0]
     return storage.decode(tensor, model.buffers[tensor.buffer].data)
+
+
+def test_the_example_in_the_manual_runs():
+    page = (Path(__file__).parents[2] / "docs" / "recipe-files.md").read_text(encoding="utf-8")
+    (y,) = circle_ref.run(read_recipe(page.split("```")[1]), [np.float32([[1, 1, 1]])])
+    assert y.tolist() == [[2.5, 0, 1.25]]
 
 
 def test_a_file_or_its_folder_loads(tmp_path):
