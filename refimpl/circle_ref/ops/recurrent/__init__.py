@@ -1,0 +1,1 @@
+"""Operators that carry a state from step to step, and from run to run."""

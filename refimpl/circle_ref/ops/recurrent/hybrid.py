@@ -1,0 +1,46 @@
+"""The hybrid form of a recurrent operator, which follows from its float kernel."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from circle_ref.kernels import Accuracy, Site, kernel
+from circle_ref.model.types import FLOAT32
+from circle_ref.ops.recurrent.floats import FLOAT64, Floats, is_symmetric
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _has_int8_weights(site: Site) -> bool:
+    groups = [each if isinstance(each, tuple) else (each,) for each in site.operands.values()]
+    return any(spec and is_symmetric(spec.as_hybrid_weights, "qi8") for group in groups for spec in group)
+
+
+def with_hybrid_form(
+    operator: str, accuracy: Accuracy, when: Callable[[Site], bool] = lambda _: True
+) -> Callable[[F], F]:
+    """Declare a second kernel, which takes the float kernel's operands and options and `asymmetric_quantize_inputs`."""
+
+    def declare(float_kernel: F) -> F:
+        def hybrid(*operands: Any, asymmetric_quantize_inputs: bool, floats: Floats = FLOAT64, **options: Any) -> Any:
+            """With int8 weights of one scale and zero point 0, each row that meets such a matrix is first quantized.
+
+            That happens anew at every step, for inputs and states alike: to -127..127 by the row's greatest magnitude,
+            or with `asymmetric_quantize_inputs` to -128..127 by its range. All other weights are dequantized.
+            """
+            return float_kernel(*operands, floats=floats.hybrid(asymmetric_quantize_inputs), **options)
+
+        signature = inspect.signature(float_kernel)
+        option = inspect.signature(hybrid).parameters["asymmetric_quantize_inputs"]
+        hybrid.__dict__["__signature__"] = signature.replace(parameters=[*signature.parameters.values(), option])
+        hybrid.__name__ = f"{float_kernel.__name__}_hybrid"
+        kernel(
+            operator,
+            types=FLOAT32,
+            accuracy=accuracy,
+            rule="hybrid",
+            when=lambda site: when(site) and site["x"].label == "f32" and _has_int8_weights(site),
+        )(hybrid)
+        return float_kernel
+
+    return declare

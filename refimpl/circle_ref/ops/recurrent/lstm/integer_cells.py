@@ -1,0 +1,178 @@
+"""The LSTM recurrence on integers.
+
+Gate sums are int16 in Q3, gate openings and candidates in Q0, and the cell state in Q0 to Q6. Inputs and the output
+state are held less their zero points.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from circle_ref.kernels import Array, Operand, Spec, State
+from circle_ref.numerics import fixed_point
+from circle_ref.numerics.rescaling import Multiplier, rescale
+from circle_ref.numerics.rounding import round_half_away, shift_rounding
+from circle_ref.ops.recurrent.integers import integer_sums, scale_ratio
+from circle_ref.ops.recurrent.lstm.cell import Cell
+from circle_ref.ops.recurrent.lstm.layer import GATES, Gate
+from circle_ref.ops.recurrent.sequences import keep
+
+Q0, Q3 = 2.0**-15, 2.0**-12
+"""The scales of int16 words with no integer bits and with three."""
+
+
+def int16(values: Array) -> Array:
+    return fixed_point.saturate(values, 16)
+
+
+@cache
+def _every_word(function: Callable[[Array, int, int], Array], integer_bits: int) -> Array:
+    return function(np.arange(-(2**15), 2**15), integer_bits, 16)
+
+
+def logistic16(words: Array) -> Array:
+    """The fixed-point sigmoid from Q3 to Q0. It is tabulated, because a sequence asks for it at every step."""
+    return _every_word(fixed_point.logistic, 3)[words + 2**15]
+
+
+def tanh16(words: Array, integer_bits: int) -> Array:
+    return _every_word(fixed_point.tanh, integer_bits)[words + 2**15]
+
+
+@dataclass(frozen=True)
+class IntegerCell(Cell):
+    """The form with 16-bit gate sums. Its intermediates are the four gates' sums and the hidden value."""
+
+    x: Spec
+    intermediates: Sequence[Spec]
+
+    @property
+    def cell_bits(self) -> int:
+        """The integer bits of the cell state."""
+        return 15 + round(float(np.log2(self.layer.cell_state.scale)))
+
+    def read(self, state: State) -> Array:
+        return state.centered
+
+    def write(self, state: State, values: Array) -> None:
+        keep(state, state.spec.saturate(values + state.zero_point))
+
+    def gate_sum(self, gate: Gate[State], inputs: Sequence[Array], h: Array, c: Array) -> Array:
+        scale = self.intermediates[GATES.index(gate.name)].scale if gate.norm_weights else Q3
+        early_bias = None if gate.norm_weights else gate.bias
+        sums = int16(rescaled_product(inputs[0], self.x.scale, gate.input_weights[0], early_bias, scale))
+        sums = int16(sums + rescaled_product(h, self.layer.output_state.scale, gate.recurrent_weights, None, scale))
+        if gate.peephole:
+            to_sums = scale_ratio(Q0 * 2**self.cell_bits, gate.peephole.scale, scale)
+            sums = int16(sums + rescale(c * gate.peephole.values, to_sums))
+        return _normalized(sums, gate.norm_weights, gate.bias) if gate.norm_weights else sums
+
+    def sigmoid(self, sums: Array) -> Array:
+        return logistic16(sums)
+
+    def tanh(self, words: Array, integer_bits: int) -> Array:
+        return tanh16(words, integer_bits)
+
+    def one_minus(self, opening: Array) -> Array:
+        return 2**15 - 1 - opening
+
+    def activate(self, sums: Array) -> Array:
+        return self.tanh(sums, 3)
+
+    def shifted_product(self, first: Array, second: Array, bits: int) -> Array:
+        return shift_rounding(first * second, bits)
+
+    def new_cell_state(self, forget: Array, c: Array, admit: Array, candidate: Array) -> Array:
+        c = int16(self.shifted_product(forget, c, 15) + self.shifted_product(admit, candidate, 15 + self.cell_bits))
+        if not self.cell_clip:
+            return c
+        limit = min(_whole_steps(self.cell_clip, self.layer.cell_state.scale), 2**15 - 1)
+        return np.clip(c, -limit, limit)
+
+    def new_output_state(self, reveal: Array, c: Array) -> Array:
+        spec, state = self.intermediates[4], self.layer.output_state.spec
+        hidden = rescale(reveal * self.tanh(c, self.cell_bits), scale_ratio(Q0, Q0, spec.scale))
+        if not self.layer.projection_weights:
+            stored = fixed_point.saturate(hidden + spec.zero_point, 8).astype(np.int8)
+            return Operand(spec, stored).converted_to(state).centered
+        # Before a projection, TFLite gives the hidden value's zero point the opposite sign.
+        hidden = fixed_point.saturate(hidden - spec.zero_point, 8) + spec.zero_point
+        return self.projected(hidden, spec.scale, self.layer.projection_weights)
+
+    def projected(self, hidden: Array, scale: float, weights: Operand) -> Array:
+        state = self.layer.output_state
+        h = rescaled_product(hidden, scale, weights, self.layer.projection_bias, state.scale)
+        least = -128
+        if self.proj_clip:
+            limit = _whole_steps(self.proj_clip, state.scale)
+            h, least = np.clip(h, -limit, limit), -127
+        return np.clip(h + state.zero_point, least, 127) - state.zero_point
+
+
+def rescaled_product(rows: Array, scale: float, weights: Operand, bias: Operand | None, result_scale: float) -> Array:
+    return rescale(integer_sums(rows, weights.values, bias), scale_ratio(scale, weights.scale, result_scale))
+
+
+def _whole_steps(limit: float, scale: float) -> int:
+    return int(np.minimum(np.float32(limit) / np.float32(scale), 2**16))
+
+
+def _toward_zero(dividend: Array, divisor: int) -> Array:
+    return np.sign(dividend) * (np.abs(dividend) // divisor)
+
+
+def _normalized(sums: Array, weights: Operand, bias: Operand) -> Array:
+    """Layer normalization to Q3. The mean and the normalized values have ten fraction bits."""
+    cells = sums.shape[1]
+    mean = _toward_zero(sums.sum(axis=1, keepdims=True) << 10, cells)
+    variance = ((sums * sums).sum(axis=1, keepdims=True) * (2**20 // cells) - mean * mean) >> 20
+    stand_in = int(np.clip(10000 * np.float32(weights.scale), 1, 2**30))
+    normalized = rescale((sums << 10) - mean, fixed_point.inverse_sqrt(np.where(variance < 1, stand_in, variance)))
+    weighted = shift_rounding(normalized * weights.values + bias.values, 10)
+    fraction, exponent = Multiplier.of(weights.scale)
+    return int16(rescale(weighted, Multiplier(fraction, exponent + 12)))
+
+
+@dataclass(frozen=True)
+class NarrowCell(IntegerCell):
+    """The form with 8-bit products. Each gate has three intermediates: its sum, and its two products."""
+
+    def gate_sum(self, gate: Gate[State], inputs: Sequence[Array], h: Array, c: Array) -> Array:  # noqa: ARG002
+        first = 3 * GATES.index(gate.name)
+        total, of_x, of_h = self.intermediates[first : first + 3]
+        from_x = _narrow_product(inputs[0], self.x.scale, gate.input_weights[0], of_x, total)
+        from_h = _narrow_product(h, self.layer.output_state.scale, gate.recurrent_weights, of_h, total)
+        assert gate.norm_weights, "the kernel's condition asks for them"
+        return _normalized_in_float32(int16(from_x + from_h), gate.norm_weights, gate.bias)
+
+    def sigmoid(self, sums: Array) -> Array:
+        return _cut_to_q0(1 / (1 + np.exp(-sums * Q3).astype(np.float32)))
+
+    def tanh(self, words: Array, integer_bits: int) -> Array:
+        return _cut_to_q0(np.tanh(words * Q0 * 2**integer_bits).astype(np.float32))
+
+    def new_output_state(self, reveal: Array, c: Array) -> Array:
+        assert self.layer.projection_weights, "the kernel's condition asks for them"
+        return self.projected(self.shifted_product(reveal, self.tanh(c, 0), 15), Q0, self.layer.projection_weights)
+
+
+def _narrow_product(rows: Array, scale: float, weights: Operand, product: Spec, total: Spec) -> Array:
+    """A product that is saturated to int8 in its own scale, and then brought to the scale of the gate's sum."""
+    stored = fixed_point.saturate(rescaled_product(rows, scale, weights, None, product.scale) + product.zero_point, 8)
+    return rescale(stored - product.zero_point, scale_ratio(product.scale, 1, total.scale))
+
+
+def _cut_to_q0(values: Array) -> Array:
+    return int16(np.trunc(values / Q0).astype(np.int64))
+
+
+def _normalized_in_float32(sums: Array, weights: Operand, bias: Operand) -> Array:
+    """Layer normalization to Q3, with every step in float32 and the sums taken from left to right."""
+    values, cells, scale = sums.astype(np.float32), sums.shape[1], np.float32(weights.scale)
+    mean = np.cumsum(values, axis=1)[:, -1:] / cells
+    variance = np.cumsum(values * values, axis=1)[:, -1:] / cells - mean * mean
+    normalized = (values - mean) * (1 / np.sqrt(np.where(variance > 0, variance, np.float32(1e-8))))
+    weighted = normalized * weights.values * scale + bias.values.astype(np.float32) * (scale / 2**10)
+    return np.clip(round_half_away(weighted / Q3), -(2**15), 2**15 - 1).astype(np.int64)

@@ -1,0 +1,115 @@
+"""The integer kernels of the LSTM operators, and the quantization that each of them covers."""
+
+from collections.abc import Sequence
+
+from circle_ref.kernels import Array, Operand, Quantized, QuantizedOutput, Site, Spec, State, kernel
+from circle_ref.ops.recurrent.floats import is_symmetric
+from circle_ref.ops.recurrent.integers import int16_integer_bits, is_affine, is_int32_or_absent
+from circle_ref.ops.recurrent.lstm.integer_cells import IntegerCell, NarrowCell
+from circle_ref.ops.recurrent.lstm.layer import Gate, Layer, single_layer
+from circle_ref.ops.recurrent.lstm.operators import is_full_kernel
+from circle_ref.ops.recurrent.sequences import forwards, one_step
+
+
+def _is_integer_layer(site: Site, layer: Layer[Spec]) -> bool:
+    return (
+        site.options["fused_activation_function"] == "TANH"
+        and all(_is_integer_gate(gate) for gate in layer.gates.values())
+        and (layer.projection_weights is None or is_symmetric(layer.projection_weights, "qi8"))
+        and is_int32_or_absent(layer.projection_bias)
+        and is_affine(layer.output_state, "qi8")
+        and int16_integer_bits(layer.cell_state) in range(7)
+    )
+
+
+def _is_integer_gate(gate: Gate[Spec]) -> bool:
+    return (
+        all(_is_int8_matrix(weights) for weights in (*gate.input_weights, gate.recurrent_weights))
+        and all(is_symmetric(vector, "qi16") for vector in (gate.peephole, gate.norm_weights) if vector)
+        and is_int32_or_absent(gate.bias)
+    )
+
+
+def _is_int8_matrix(weights: Spec) -> bool:
+    return is_symmetric(weights, "qi8") and len(weights.tensor.shape or ()) == 2
+
+
+def _has_16_bit_sums(site: Site) -> bool:
+    return len(site.operator.intermediates or ()) == 5 and _is_integer_layer(site, single_layer(site["operands"]))
+
+
+def _has_8_bit_products(site: Site) -> bool:
+    layer = single_layer(site["operands"])
+    return (
+        len(site.operator.intermediates or ()) == 12
+        and _is_integer_layer(site, layer)
+        and int16_integer_bits(layer.cell_state) == 0
+        and "input" not in layer.gates
+        and all(gate.norm_weights and not gate.peephole for gate in layer.gates.values())
+        and layer.projection_weights is not None
+    )
+
+
+def _as_output(h: Array, cell: IntegerCell, output: Spec) -> Array:
+    state = cell.layer.output_state.spec
+    return Operand(state, state.saturate(h + state.zero_point)).converted_to(output).values
+
+
+@kernel("LSTM", types={"qi8"}, when=lambda site: is_full_kernel(site) and _has_16_bit_sums(site))
+def lstm_int8(
+    x: Quantized,
+    *operands: State | None,
+    cell_clip: float,
+    proj_clip: float,
+    intermediates: Sequence[Spec],
+    output: QuantizedOutput,
+) -> Array:
+    """With five intermediate tensors and the activation TANH: int8 products, 16-bit gates and an int16 cell state.
+
+    Matrices are int8 and peepholes and normalization weights int16, all with one scale and zero point 0. The cell
+    state's scale is a power of two from 2**-15 to 2**-9. An int32 bias is in the scale of its product, or with
+    normalization in 2**-10 times the scale of the normalization weights. Ratios of scales are float32.
+
+    Each product is rescaled and added to its gate's int16 sum, which saturates each time. That sum has the scale
+    2**-12, or with normalization the scale of the gate's intermediate. Sigmoid and tanh are gemmlowp's 16-bit
+    functions. The two terms of the cell state are each rounded with ties away from zero. The hidden value is rescaled
+    to int8 in the fifth intermediate's scale. Clips are cut to whole steps, and a clipped value is never the least
+    of its type.
+    """
+    cell = IntegerCell(single_layer(operands), cell_clip, proj_clip, x.spec, intermediates)
+    return _as_output(one_step(cell.run, x.centered), cell, output)
+
+
+@kernel("LSTM", types={"qi8"}, when=lambda site: is_full_kernel(site) and _has_8_bit_products(site))
+def lstm_int8_narrow(
+    x: Quantized,
+    *operands: State | None,
+    cell_clip: float,
+    proj_clip: float,
+    intermediates: Sequence[Spec],
+    output: QuantizedOutput,
+) -> Array:
+    """With twelve intermediate tensors, for a layer with CIFG, normalization, projection and no peepholes.
+
+    The types are those of the form with five, and the cell state's scale is 2**-15. Each gate has three
+    intermediates: its int16 sum, and its int8 products with x and with h, which are rescaled to that sum.
+    Normalization, sigmoid and tanh are computed in float32; the first is rounded to the scale 2**-12, and the other
+    two are cut toward zero at 2**-15. The hidden value is projected from int16.
+    """
+    cell = NarrowCell(single_layer(operands), cell_clip, proj_clip, x.spec, intermediates)
+    return _as_output(one_step(cell.run, x.centered), cell, output)
+
+
+@kernel("UNIDIRECTIONAL_SEQUENCE_LSTM", types={"qi8"}, when=_has_16_bit_sums)
+def sequence_lstm_int8(
+    x: Quantized,
+    *operands: State | None,
+    cell_clip: float,
+    proj_clip: float,
+    time_major: bool,
+    intermediates: Sequence[Spec],
+    output: QuantizedOutput,
+) -> Array:
+    """The int8 form of LSTM with five intermediate tensors, at every step."""
+    cell = IntegerCell(single_layer(operands), cell_clip, proj_clip, x.spec, intermediates)
+    return _as_output(forwards(cell.run, x.centered, time_major), cell, output)

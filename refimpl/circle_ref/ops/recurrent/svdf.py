@@ -1,0 +1,124 @@
+"""SVDF: a layer over a sliding window of time, whose weights are factored into feature and time weights."""
+
+import numpy as np
+
+from circle_ref.errors import require
+from circle_ref.kernels import Accuracy, Array, Operand, Quantized, QuantizedOutput, Real, Site, State, Trial, kernel
+from circle_ref.kernels.accuracy import sum_error
+from circle_ref.model.types import FLOAT
+from circle_ref.numerics.activation import Activation, activate
+from circle_ref.numerics.rescaling import rescale
+from circle_ref.numerics.shapes import require_rank, require_shape
+from circle_ref.ops.recurrent.floats import FLOAT64, Floats, is_symmetric, real, weights_beside
+from circle_ref.ops.recurrent.hybrid import with_hybrid_form
+from circle_ref.ops.recurrent.integers import integer_sums, is_int32_or_absent, scale_ratio
+from circle_ref.ops.recurrent.sequences import keep, keep_real
+
+
+def _check_shapes(
+    x: Array, feature_weights: Operand, time_weights: Operand, bias: Operand | None, state: State, rank: int
+) -> None:
+    require_rank(x, "x", 2)
+    require_rank(time_weights.values, "the time weights", 2)
+    filters, memory = time_weights.shape
+    require(rank > 0 and filters % rank == 0, f"rank {rank} must be positive and divide the {filters} filters")
+    require(memory > 0, "the memory must hold at least one step")
+    require_shape(feature_weights.values, "the feature weights", (filters, x.shape[1]))
+    require_shape(state.values, "the state", (len(x), filters * memory))
+    if bias:
+        require_shape(bias.values, "the bias", (filters // rank,))
+
+
+def _pushed(state: Array, features: Array, memory: int) -> Array:
+    """The state as [batch, filters, memory], with each filter's oldest value dropped and its newest at the end."""
+    return np.concatenate([state.reshape(*features.shape, memory)[..., 1:], features[..., np.newaxis]], axis=-1)
+
+
+def _filtered(history: Array, time_weights: Array, rank: int) -> Array:
+    batch, filters, memory = history.shape
+    return (history * time_weights).reshape(batch, filters // rank, rank * memory).sum(axis=-1)
+
+
+def _error_bound(trial: Trial) -> Array:
+    x, state, bias = (trial.operands[name] for name in ("x", "state", "bias"))
+    feature_weights, time_weights = (
+        np.abs(real(weights_beside(state, trial.operands[name]))) for name in ("feature_weights", "time_weights")
+    )
+    rank, memory = trial.keywords["rank"], time_weights.shape[1]
+    features = np.abs(x) @ feature_weights.T
+    # An older feature may have cancelled, so its error is taken to be no less than the newest one's.
+    history = np.maximum(_pushed(np.abs(real(state)), features, memory), features[..., np.newaxis])
+    magnitude = _filtered(history, time_weights, rank) + (np.abs(real(bias)) if bias else 0)
+    tanh_error = 16 * trial.unit * (trial.keywords["fused_activation_function"] == "TANH")
+    return sum_error(x.shape[1] + rank * memory, magnitude, trial.unit) + tanh_error
+
+
+_ACCURACY = Accuracy(
+    "(features + rank * memory + 2) * u * M, where M is the operator on absolute values with no remembered feature"
+    " less than the newest; TANH adds 16 * u",
+    _error_bound,
+)
+
+
+@with_hybrid_form("SVDF", _ACCURACY)
+@kernel("SVDF", types=FLOAT, accuracy=_ACCURACY)
+def svdf(
+    x: Real,
+    feature_weights: Operand,
+    time_weights: Operand,
+    bias: Operand | None,
+    state: State,
+    *,
+    rank: int,
+    fused_activation_function: Activation,
+    floats: Floats = FLOAT64,
+) -> Real:
+    """Each filter remembers its last `memory` values of `x @ feature_weights.T`, and weighs them by its time weights.
+
+    A unit is the sum of `rank` neighbouring filters and its bias, activated. x is [batch, features], feature_weights
+    [filters, features], time_weights [filters, memory], bias [units] and the output [batch, units]. The state is
+    [batch, filters * memory], with each filter's oldest value first.
+    """
+    _check_shapes(x, feature_weights, time_weights, bias, state, rank)
+    features = floats.product(x, weights_beside(state, feature_weights))
+    history = _pushed(real(state), features, time_weights.shape[1])
+    keep_real(state, history)
+    sums = _filtered(history, real(weights_beside(state, time_weights)), rank)
+    return activate(sums + real(bias) if bias else sums, fused_activation_function)
+
+
+def _is_integer_svdf(site: Site) -> bool:
+    return (
+        is_symmetric(site["state"], "qi16")
+        and is_symmetric(site["feature_weights"], "qi8")
+        and is_symmetric(site["time_weights"], "qi16")
+        and is_int32_or_absent(site["bias"])
+        and site.options["fused_activation_function"] in ("NONE", "RELU")
+    )
+
+
+@kernel("SVDF", types={"qi8"}, when=_is_integer_svdf)
+def svdf_int8(
+    x: Quantized,
+    feature_weights: Operand,
+    time_weights: Operand,
+    bias: Operand | None,
+    state: State,
+    *,
+    rank: int,
+    output: QuantizedOutput,
+) -> Array:
+    """With int8 feature weights, and int16 time weights and state, two integer sums are rescaled and saturated.
+
+    The features go to the state's scale, and the units to the output's; both ratios are float32. The int32 bias is in
+    the scale of the state times the time weights. LiteRT demands the activation RELU here but leaves it to the
+    output's range, so RELU clamps nothing, just as NONE.
+    """
+    _check_shapes(x.values, feature_weights, time_weights, bias, state, rank)
+    to_state = scale_ratio(x.scale, feature_weights.scale, state.scale)
+    features = rescale(integer_sums(x.centered, feature_weights.values), to_state)
+    history = _pushed(state.values, state.spec.saturate(features + state.zero_point), time_weights.shape[1])
+    keep(state, history)
+    sums = _filtered(history.astype(np.int64) - state.zero_point, time_weights.values, rank)
+    to_output = scale_ratio(state.scale, time_weights.scale, output.scale)
+    return output.saturate(rescale(sums + bias.values if bias else sums, to_output) + output.zero_point)
