@@ -29,6 +29,10 @@ class Arithmetic:
     """How 8-bit SOFTMAX and LOG_SOFTMAX find their exponentials."""
     sigmoid: Literal["table", "fixed_point"] = "table"
     """How 8-bit LOGISTIC and TANH are evaluated."""
+    lstm: Literal["fixed_point", "table"] = "fixed_point"
+    """How an integer sequence LSTM evaluates its gates. The table form also takes int16 input."""
+    svdf_int8_state: bool = False
+    """Whether SVDF with an int8 state has an integer kernel."""
 
 
 PRESETS = {
@@ -45,7 +49,14 @@ PRESETS = {
             symmetric_clamp=True,
             softmax="float_table",
         ),
-        Arithmetic("micro", fully_connected="fixed_point", float32_scale_ratios=True, sigmoid="fixed_point"),
+        Arithmetic(
+            "micro",
+            fully_connected="fixed_point",
+            float32_scale_ratios=True,
+            sigmoid="fixed_point",
+            lstm="table",
+            svdf_int8_state=True,
+        ),
         Arithmetic("real", integer_kernels=False, hybrid_kernels=False),
     )
 }

@@ -45,6 +45,7 @@ class Choice:
         if self.kernel.rule:
             return self.kernel.rule
         converted = self.specs("real", "weights") + ([] if self.moves_stored_values else self.specs("moved"))
+        converted += self.specs("operand", "state") if self.kernel.computes_on_reals else []
         return "real" if any(spec.is_encoded for spec in converted) else "plain"
 
 
