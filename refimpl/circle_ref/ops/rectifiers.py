@@ -15,6 +15,7 @@ from circle_ref.kernels import (
     Site,
     Spec,
     kernel,
+    ulps,
 )
 from circle_ref.model.types import FLOAT, QUANTIZED
 from circle_ref.numerics.rescaling import rescale
@@ -44,7 +45,7 @@ _declare_clamp("RELU_N1_TO_1", -1, 1)
 _declare_clamp("RELU_0_TO_1", 0, 1)
 
 
-@kernel("LEAKY_RELU", types=FLOAT)
+@kernel("LEAKY_RELU", types=FLOAT, accuracy=ulps(1))
 def leaky_relu(x: Real, *, alpha: float) -> Real:
     """x where it is not negative, and `alpha * x` elsewhere."""
     return np.where(x >= 0, x, alpha * x)

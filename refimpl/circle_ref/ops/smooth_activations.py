@@ -34,7 +34,10 @@ def gelu(x: Real, *, approximate: bool) -> Real:
 
 @kernel("GELU", types=QUANTIZED)
 def gelu_quantized(x: Quantized, *, output: QuantizedOutput, approximate: bool) -> Array:
-    """A table that is built in float32: an entry for each 8-bit value, or 513 to interpolate between for int16."""
+    """A table that is built in float32: an entry for each 8-bit value, or 513 to interpolate between for int16.
+
+    Each step is rounded correctly. A C library's erfc and tanh are not, so a runtime's int16 entry can be a step off.
+    """
     return look_up(lambda real: gelu(real, approximate=approximate), x, output)
 
 
@@ -56,7 +59,7 @@ def _short_multiplier(ratio: float) -> tuple[Array, Array]:
 
 @kernel("HARD_SWISH", types={"qi8", "qu8"}, when=_output_is_coarser)
 def hard_swish_quantized(x: Quantized, *, output: QuantizedOutput) -> Array:
-    """In 16-bit fixed point on `128 * x`: the gate `(clamp(x / 3, -1, 1) + 1) / 2` in Q0, times x in the output's scale.
+    """In 16 bits, on `128 * x`: the gate `(clamp(x / 3, -1, 1) + 1) / 2` in Q0, times x in the output's scale.
 
     That product is cut toward zero, and then shifted with ties away. x's scale is less than 128 times the output's.
     """

@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from circle_ref.errors import require_defined
-from circle_ref.kernels import ELEMENTWISE, Arithmetic, Array, Quantized, QuantizedOutput, Real, kernel, ulps
+from circle_ref.kernels import ELEMENTWISE, Accuracy, Arithmetic, Array, Quantized, QuantizedOutput, Real, Trial, kernel, ulps
 from circle_ref.model.types import FLOAT, SIGNED
 from circle_ref.numerics import fixed_point, special
 from circle_ref.numerics.lookup_tables import look_up
 from circle_ref.numerics.rescaling import Multiplier, rescale
+from circle_ref.numerics.rounding import shift_rounding
 from circle_ref.numerics.scale_ratios import scale_ratio
 
 _SIGNED_QUANTIZED = {"qi8", "qi16"}
@@ -76,7 +77,8 @@ def rsqrt_8_bit(x: Quantized, *, output: QuantizedOutput) -> Array:
     Zero gives the greatest value. x must not be negative.
     """
     _require_not_negative(x)
-    roots = rescale(np.asarray(2**20), fixed_point.inverse_sqrt(x.centered))
+    inverse_root = fixed_point.inverse_sqrt(x.centered)
+    roots = shift_rounding(inverse_root.fraction, 31 - 20 - inverse_root.exponent)
     fraction, exponent = Multiplier.of(1 / (math.sqrt(x.scale) * output.scale))
     rescaled = rescale(roots, Multiplier(fraction, exponent - 20))
     return output.saturate(np.where(x.centered == 0, output.limits[1], rescaled + output.zero_point))
@@ -93,7 +95,12 @@ def rsqrt_16_bit(x: Quantized, *, output: QuantizedOutput) -> Array:
     return look_up(lambda real: np.where(real > 0, rsqrt(real), greatest), x, output)
 
 
-@kernel("EXP", types=FLOAT, accuracy=ulps(4))
+def _exp_error(trial: Trial) -> Array:
+    """A runtime that computes `2**(x * log2(e))` rounds that constant and that product, each by up to u|x|."""
+    return (8 + 2 * np.abs(trial.operands["x"])) * trial.unit * trial.result
+
+
+@kernel("EXP", types=FLOAT, accuracy=Accuracy("(8 + 2 * |x|) * u * y", _exp_error))
 def exp(x: Real) -> Real:
     """e to the power x."""
     return np.exp(x)
