@@ -10,7 +10,7 @@ from circle_ref.errors import InvalidModelError
 _CLAMPS = ["RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1"]
 
 # Scales whose quotient in float32 sends some int16 value to the other side of a tie.
-_FINE, _COARSE = 0.00013, 0.00017
+_FINE, _COARSE = 0.000131377, 0.000170913
 
 
 @cases(_CLAMPS, dtype=QUANTIZED, span=SPANS)

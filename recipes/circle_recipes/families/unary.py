@@ -43,7 +43,7 @@ def ties(g: Graph, dtype: str, output_scale: float) -> Value:
 @cases("ABS", arithmetic=["litert", "micro"])
 def ratio_precision(g: Graph, arithmetic: str) -> Value:
     g.arithmetic = arithmetic
-    return g.op("ABS", every_value(g, quantized("qi16", 0.00013)), out=quantized("qi16", 0.00017))
+    return g.op("ABS", every_value(g, quantized("qi16", 0.000131377)), out=quantized("qi16", 0.000170913))
 
 
 @cases("NEG", dtype=_SIGNED_QUANTIZED)
