@@ -115,10 +115,9 @@ def other_output_range(g: Graph, op: str, dtype: str) -> Value:
     return _apply(g, op, g.input(dtype, (4, 6)), out=g.type(dtype, (-6, 2)))
 
 
-@cases(["SOFTMAX"], dtype=_EIGHT_BIT)
-@cases(["LOG_SOFTMAX"], dtype=["qu8"])
+@cases(_BOTH, dtype=_EIGHT_BIT)
 def float_table(g: Graph, op: str, dtype: str) -> Value:
-    """At this scale a difference of 127 steps is just too large for the fixed-point form."""
+    """The two forms of SOFTMAX differ in about one value in 50,000, so this needs many rows."""
     g.arithmetic = "luci"
     return _apply(g, op, g.input(centered(dtype, 0.125), (20000, 3)))
 

@@ -40,12 +40,6 @@ def ties(g: Graph, dtype: str, output_scale: float) -> Value:
     return g.op("ABS", every_value(g, quantized(dtype, 1)), out=quantized(dtype, output_scale))
 
 
-@cases("ABS", arithmetic=["litert", "micro"])
-def ratio_precision(g: Graph, arithmetic: str) -> Value:
-    g.arithmetic = arithmetic
-    return g.op("ABS", every_value(g, quantized("qi16", 0.000131377)), out=quantized("qi16", 0.000170913))
-
-
 @cases("NEG", dtype=_SIGNED_QUANTIZED)
 def symmetric(g: Graph, dtype: str) -> Value:
     greatest = limits(dtype)[1]

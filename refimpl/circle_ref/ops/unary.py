@@ -5,13 +5,22 @@ import math
 import numpy as np
 
 from circle_ref.errors import require_defined
-from circle_ref.kernels import ELEMENTWISE, Accuracy, Arithmetic, Array, Quantized, QuantizedOutput, Real, Trial, kernel, ulps
+from circle_ref.kernels import (
+    ELEMENTWISE,
+    Accuracy,
+    Array,
+    Quantized,
+    QuantizedOutput,
+    Real,
+    Trial,
+    kernel,
+    ulps,
+)
 from circle_ref.model.types import FLOAT, SIGNED
 from circle_ref.numerics import fixed_point, special
 from circle_ref.numerics.lookup_tables import look_up
 from circle_ref.numerics.rescaling import Multiplier, rescale
 from circle_ref.numerics.rounding import shift_rounding
-from circle_ref.numerics.scale_ratios import scale_ratio
 
 _SIGNED_QUANTIZED = {"qi8", "qi16"}
 
@@ -23,9 +32,9 @@ def absolute(x: Real) -> Real:
 
 
 @kernel("ABS", types=_SIGNED_QUANTIZED)
-def absolute_quantized(x: Quantized, *, output: QuantizedOutput, arithmetic: Arithmetic) -> Array:
+def absolute_quantized(x: Quantized, *, output: QuantizedOutput) -> Array:
     """The absolute centered value, rescaled by `x.scale / output.scale`."""
-    rescaled = rescale(np.abs(x.centered), scale_ratio(x.scale, output.scale, arithmetic))
+    rescaled = rescale(np.abs(x.centered), x.scale / output.scale)
     return output.saturate(rescaled + output.zero_point)
 
 
