@@ -1,0 +1,93 @@
+"""The integer kernels of the reductions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from circle_recipes import Graph, Value, cases, quantized
+from circle_recipes.tensor_types import QUANTIZED
+
+_SUMS = ["SUM", "MEAN"]
+
+
+@cases(_SUMS, dtype=QUANTIZED, axes=[(1, 2), (3,), (0, -1)], keep_dims=[False, True])
+def quantized_axes(g: Graph, op: str, dtype: str, axes: Sequence[int], keep_dims: bool) -> Value:
+    x = g.input(dtype, (2, 3, 5, 7))
+    return g.op(op, x, g.constant(axes), out_range=12 if op == "SUM" else 1.5, keep_dims=keep_dims)
+
+
+@cases("MEAN", dtype=QUANTIZED, size=[1, 3, 4, 7])
+def global_pooling(g: Graph, dtype: str, size: int) -> Value:
+    return g.op("MEAN", g.input(dtype, (1, size, size, 24), (-1, 5)), g.constant([1, 2]))
+
+
+@cases(_SUMS, dtype=QUANTIZED, count=[2, 6])
+def ties(g: Graph, op: str, dtype: str, count: int) -> Value:
+    zero_point = {"qi8": -9, "qu8": 100, "qi16": 0}[dtype]
+    values = np.full((41, count), zero_point)
+    values[:, 0] += np.arange(-20, 21)
+    x = g.input(quantized(dtype, 0.25, zero_point), values=values)
+    return g.op(op, x, g.constant([1]), out=quantized(dtype, 0.25 if op == "MEAN" else count / 4, zero_point))
+
+
+@cases(_SUMS, dtype=QUANTIZED)
+def saturation(g: Graph, op: str, dtype: str) -> Value:
+    return g.op(op, g.input(dtype, (30, 3)), g.constant([1]), out_range=0.8)
+
+
+@cases(_SUMS)
+def int16_sweep(g: Graph, op: str) -> Value:
+    return g.op(op, g.input("qi16", (3000, 5)), g.constant([1]), out_range=7 if op == "SUM" else 1.7)
+
+
+@cases("MEAN")
+def tiny_ratio(g: Graph) -> Value:
+    """The exponent of the multiplier has no room for all of the division."""
+    x = g.input(quantized("qi16", 1), values=np.full((2, 2**15), 32767) * [[1], [-1]])
+    return g.op("MEAN", x, g.constant([1]), out=quantized("qi16", 2**18))
+
+
+@cases(_SUMS)
+def sum_beyond_32_bits(g: Graph, op: str) -> Value:
+    x = g.input(quantized("qi16", 0.001), values=np.full((2, 140_000), 32000) * [[1], [-1]])
+    return g.op(op, x, g.constant([1]), out=quantized("qi16", 0.003 if op == "MEAN" else 300))
+
+
+@cases([*_SUMS, "REDUCE_PROD"], shape=[(), (3, 4)])
+def quantized_to_scalar(g: Graph, op: str, shape: tuple[int, ...]) -> Value:
+    return g.op(op, g.input("qi8", shape, (0.7, 1.3)), g.constant(range(len(shape))), out_range=16 if op == "SUM" else 2)
+
+
+@cases(["SUM", "REDUCE_PROD"])
+def quantized_identity(g: Graph, op: str) -> Value:
+    return g.op(op, g.input("qi8", (2, 0)), g.constant([1]), out=quantized("qi8", 0.1, 7))
+
+
+@cases([*_SUMS, "REDUCE_PROD"])
+def int16_zero_points(g: Graph, op: str) -> Value:
+    x = g.input(quantized("qi16", 1e-4, 900), (9, 3))
+    return g.op(op, x, g.constant([1]), out=quantized("qi16", 1e-3, -40))
+
+
+@cases("REDUCE_PROD", dtype=QUANTIZED, axes=[(), (0,), (2,), (2, 0)], keep_dims=[False, True])
+def quantized_product(g: Graph, dtype: str, axes: Sequence[int], keep_dims: bool) -> Value:
+    x = g.input(dtype, (2, 9, 3), (-1.5, 1.5))
+    return g.op("REDUCE_PROD", x, g.constant(axes), out_range=2, keep_dims=keep_dims)
+
+
+@cases("REDUCE_PROD", dtype=["qi8", "qi16"])
+def product_ties(g: Graph, dtype: str) -> Value:
+    x = g.input(quantized(dtype, 0.5), values=[[factor, 1] for factor in range(-12, 13)])
+    return g.op("REDUCE_PROD", x, g.constant([1]), out=quantized(dtype, 1))
+
+
+@cases("REDUCE_PROD")
+def product_beyond_32_bits(g: Graph) -> Value:
+    x = g.input(quantized("qi16", 1.5), values=[[30000] * 4, [30000, 30000, 30000, -3], [30000] * 3 + [0], [3, 1, -1, 5]])
+    return g.op("REDUCE_PROD", x, g.constant([1]), out=quantized("qi16", 1))
+
+
+@cases("REDUCE_PROD")
+def huge_ratio(g: Graph) -> Value:
+    x = g.input(quantized("qi16", 16384.5), values=[[-1], [0], [1]])
+    return g.op("REDUCE_PROD", x, g.constant([1]), out=quantized("qi16", 1))
