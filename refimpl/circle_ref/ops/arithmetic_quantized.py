@@ -6,10 +6,12 @@ import numpy as np
 
 from circle_ref.kernels import Arithmetic, Array, Operand, Quantized, QuantizedOutput, Site, Spec, kernel
 from circle_ref.model.types import QUANTIZED
+from circle_ref.numerics import fixed_point
 from circle_ref.numerics.activation import Activation, activate_quantized, is_clamp
-from circle_ref.numerics.rescaling import rescale
+from circle_ref.numerics.rescaling import Multiplier, rescale
 from circle_ref.numerics.rounding import shift_rounding
 from circle_ref.numerics.shapes import broadcast_shape
+from circle_ref.ops.division import require_nonzero
 
 _SQUARE_HEADROOM = 7
 _GREATEST_ZERO_POINT = 256
@@ -179,3 +181,29 @@ def mul_to_8_bits(
     broadcast_shape(x.shape, y.shape)
     product = (x.centered * y.centered + 2**14) >> 15
     return activate_quantized(shift_rounding(product, 8), output, fused_activation_function, arithmetic)
+
+
+@kernel("DIV", types=QUANTIZED, when=_has_integer_rule)
+def div_quantized(
+    x: Quantized,
+    y: Quantized,
+    *,
+    output: QuantizedOutput,
+    fused_activation_function: Activation,
+    arithmetic: Arithmetic,
+) -> Array:
+    """The centered x, shifted left until it fills 32 bits, is multiplied by gemmlowp's reciprocal of the centered y.
+
+    A negative y first passes its sign to x. The product is rescaled by `x.scale / (y.scale * output.scale)`, and by
+    the power of two that undoes the shifts. A y at its zero point has no defined result.
+    """
+    broadcast_shape(x.shape, y.shape)
+    require_nonzero(y.centered)
+    dividend = x.centered * np.sign(y.centered)
+    reciprocal, reciprocal_shift = fixed_point.reciprocal(np.abs(y.centered), integer_bits=31)
+    headroom = 31 - fixed_point.bit_length(np.where(dividend < 0, ~dividend, dividend))
+    quotient = fixed_point.multiply(dividend << headroom, reciprocal)
+    fraction, exponent = Multiplier.of(x.scale / (y.scale * output.scale))
+    # Any 32-bit word has vanished after 33 bits.
+    multiplier = Multiplier(fraction, np.maximum(exponent - reciprocal_shift - headroom, -33))
+    return activate_quantized(rescale(quotient, multiplier), output, fused_activation_function, arithmetic)
