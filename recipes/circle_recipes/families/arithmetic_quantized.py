@@ -46,16 +46,19 @@ def every_byte(g: Graph, op: str, dtype: str, scales: str) -> Value:
 
 @cases(BASIC)
 def int16_sweep(g: Graph, op: str) -> Value:
-    return g.op(op, g.input("qi16", (8000,)), divisor(g, "qi16", (8000,)), out_range=5)
+    return g.op(
+        op, g.input("qi16", (8000,), (0.01, 2) if op == "DIV" else None), divisor(g, "qi16", (8000,)), out_range=5
+    )
 
 
 @cases(BASIC, dtype=QUANTIZED)
 @cases(["SQUARED_DIFFERENCE"], dtype=["qi8"])
 def ties(g: Graph, op: str, dtype: str) -> Value:
     type = quantized(dtype, 0.75 if op in _SUMS else 1, _middle(dtype))
-    x = g.input(type, values=np.arange(-16, 17) + type.zero_point)
+    steps = np.arange(-62, 63, 4) if op == "DIV" else np.arange(-16, 17)
+    x = g.input(type, values=steps + type.zero_point)
     y = g.constant([2 + type.zero_point], type)
-    return g.op(op, x, y, out=quantized(dtype, 3 if op in _SUMS else 8, _middle(dtype)))
+    return g.op(op, x, y, out=quantized(dtype, {"ADD": 3, "SUB": 3, "DIV": 2}.get(op, 8), _middle(dtype)))
 
 
 @cases(BASIC, dtype=QUANTIZED)
@@ -95,7 +98,7 @@ def int16_zero_points(g: Graph, op: str) -> Value:
     return g.op(op, x, y, out=quantized("qi16", 4e-4, 11))
 
 
-@cases(_SUMS, exponents=[(-12, -12, -12), (-12, -13, -12), (-15, -12, -12), (-12, -28, -12), (-12, -40, -12)])
+@cases(_SUMS, exponents=[(-12, -12, -12), (-12, -13, -12), (-15, -12, -12), (-12, -27, -12), (-12, -40, -12)])
 def power_of_two(g: Graph, op: str, exponents: Triple) -> Value:
     first, second, output = (2.0**exponent for exponent in exponents)
     return _with_scales(g, op, "qi16", (first, second, output), reach=32767)

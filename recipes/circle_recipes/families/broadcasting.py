@@ -53,7 +53,9 @@ def broadcast(g: Graph, op: str, shapes: tuple[Shape, Shape]) -> Value:
     return pairwise(g, op, None, *shapes)
 
 
-@cases(_WITH_INTEGER_KERNELS, shapes={"both": ((2, 1, 5), (3, 1)), "channels": ((1, 2, 3, 5), (5,)), "rank_0": ((), ())})
+@cases(
+    _WITH_INTEGER_KERNELS, shapes={"crossed": ((2, 1, 5), (3, 1)), "channels": ((1, 2, 3, 5), (5,)), "rank_0": ((), ())}
+)
 def quantized_broadcast(g: Graph, op: str, shapes: tuple[Shape, Shape]) -> Value:
     return pairwise(g, op, "qi8", *shapes)
 

@@ -68,7 +68,9 @@ def through_4_bits(g: Graph, dtype: str, to: str) -> Value:
 
 @cases("CAST", dtype=[*QUANTIZED, "qi4", "qu4", "qi32", "qi64"])
 def from_quantized(g: Graph, dtype: str) -> Value:
-    return g.op("CAST", g.random_constant(quantized(dtype, 0.75, 0 if dtype == "qi16" else 3), (3, 7), (-9, 9)), out="f32")
+    return g.op(
+        "CAST", g.random_constant(quantized(dtype, 0.75, 0 if dtype == "qi16" else 3), (3, 7), (-9, 9)), out="f32"
+    )
 
 
 @cases("CAST", dtype=["bool", "i32"])

@@ -84,7 +84,9 @@ _PAIRS += [("qi16", "qi32"), ("qi32", "qi8"), ("qi32", "qi16")]
 @cases("QUANTIZE", pair=_PAIRS, out_range=[1.3, 5])
 def requantize(g: Graph, pair: tuple[str, str], out_range: float) -> Value:
     x = g.input(quantized("qi32", 3e-6) if pair[0] == "qi32" else pair[0], (5, 9), (-2, 2))
-    return g.op("QUANTIZE", x, out=quantized("qi32", out_range * 1e-6) if pair[1] == "qi32" else pair[1], out_range=out_range)
+    return g.op(
+        "QUANTIZE", x, out=quantized("qi32", out_range * 1e-6) if pair[1] == "qi32" else pair[1], out_range=out_range
+    )
 
 
 @cases("QUANTIZE", dtype=QUANTIZED, ratio=[0.25, 0.5, 0.37, 1.9])

@@ -55,7 +55,9 @@ def sum_beyond_32_bits(g: Graph, op: str) -> Value:
 
 @cases([*_SUMS, "REDUCE_PROD"], shape=[(), (3, 4)])
 def quantized_to_scalar(g: Graph, op: str, shape: tuple[int, ...]) -> Value:
-    return g.op(op, g.input("qi8", shape, (0.7, 1.3)), g.constant(range(len(shape))), out_range=16 if op == "SUM" else 2)
+    return g.op(
+        op, g.input("qi8", shape, (0.7, 1.3)), g.constant(range(len(shape))), out_range=16 if op == "SUM" else 2
+    )
 
 
 @cases(["SUM", "REDUCE_PROD"])
@@ -83,11 +85,13 @@ def product_ties(g: Graph, dtype: str) -> Value:
 
 @cases("REDUCE_PROD")
 def product_beyond_32_bits(g: Graph) -> Value:
-    x = g.input(quantized("qi16", 1.5), values=[[30000] * 4, [30000, 30000, 30000, -3], [30000] * 3 + [0], [3, 1, -1, 5]])
+    x = g.input(
+        quantized("qi16", 1.5), values=[[30000] * 4, [30000, 30000, 30000, -3], [30000] * 3 + [0], [3, 1, -1, 5]]
+    )
     return g.op("REDUCE_PROD", x, g.constant([1]), out=quantized("qi16", 1))
 
 
 @cases("REDUCE_PROD")
 def huge_ratio(g: Graph) -> Value:
-    x = g.input(quantized("qi16", 16384.5), values=[[-1], [0], [1]])
+    x = g.input(quantized("qi16", 40000), values=[[-1], [0], [1]])
     return g.op("REDUCE_PROD", x, g.constant([1]), out=quantized("qi16", 1))

@@ -117,7 +117,7 @@ def add_quantized(
     return activate_quantized(rescale(total, common / output.scale), output, fused_activation_function, arithmetic)
 
 
-@kernel("SUB", types=QUANTIZED, when=_has_integer_rule)
+@kernel("SUB", types=QUANTIZED, when=_resolves_sum)
 def sub_quantized(
     x: Quantized,
     y: Quantized,

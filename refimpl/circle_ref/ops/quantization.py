@@ -32,7 +32,21 @@ def requantize(x: Operand, *, output: Spec) -> Array:
     return output.saturate(rescale(x.centered, x.scale / output.scale) + output.zero_point)
 
 
-@kernel("DEQUANTIZE", types=QUANTIZED | GGML | MX | {"f16", "bf16", "qi2", "qi4", "qu4", "qi32", "qi64"})
+def _zero_point_error(trial: Trial) -> Array:
+    """Vector code computes `scale * x - scale * zero_point`, which rounds three times."""
+    x = trial.operands["x"]
+    if not x.spec.is_quantized:
+        return np.zeros(())
+    scale, zero_point = x.spec.affine_map(x.shape)
+    magnitude = scale * (np.abs(x.values.astype(np.float64)) + np.abs(zero_point))
+    return np.where(zero_point == 0, 0, 3 * trial.unit * magnitude)
+
+
+@kernel(
+    "DEQUANTIZE",
+    types=QUANTIZED | GGML | MX | {"f16", "bf16", "qi2", "qi4", "qu4", "qi32", "qi64"},
+    accuracy=Accuracy("exact without a zero point, else 3 * u * scale * (|x| + |zero_point|)", _zero_point_error),
+)
 def dequantize(x: Operand, *, output: Spec) -> Real:
     """`scale * (x - zero_point)` as float32, with one scale, one for each channel, or one for each block.
 
