@@ -35,7 +35,7 @@ def initializer(g: Graph) -> int:
 
 @cases(["ASSIGN_VARIABLE", "READ_VARIABLE"], dtype=EVERY_TYPE)
 def each_type(g: Graph, op: str, dtype: str) -> Value:
-    handle, x = variable(g), g.input(dtype, (2, 3) if op == "READ_VARIABLE" else ())
+    handle, x = variable(g), g.input(dtype, (2, 3) if op == "READ_VARIABLE" else (1,))
     assign(g, handle, x)
     return g.op("READ_VARIABLE", handle, out=x.type)
 
@@ -174,7 +174,8 @@ def fill(g: Graph, key: str = "i64", value: str = "str", number: int = 1, rows: 
 
 def find(g: Graph, handle: Value, key: str = "i64", value: str = "str", shape: tuple[int, ...] = (5,)) -> Value:
     keys = np.resize(np.array([*CONTENTS[key][::-1], STRANGERS[key]], Type(key).dtype), shape)
-    return g.op("HASHTABLE_FIND", handle, g.input(key, values=keys), g.constant([STRANGERS[value]], value), out=value)
+    given = g.input(key, values=keys) if shape else g.constant(keys, key)
+    return g.op("HASHTABLE_FIND", handle, given, g.constant([STRANGERS[value]], value), out=value)
 
 
 @cases("HASHTABLE_FIND", mapping=MAPPINGS, shape=[(), (5,), (2, 3), (0,)])

@@ -9,7 +9,7 @@ from circle_recipes import Graph, Value, cases, rejects
 from circle_ref import InvalidModelError, LimitError, UndefinedResultError
 
 FILLS = ["RANDOM_UNIFORM", "RANDOM_STANDARD_NORMAL"]
-SEEDS = [(1, 0), (0, 1), (-5, -7), (2**40 + 3, 2**63 - 1)]
+SEEDS = [(1, 0), (0, 1), (-5, -7), (2**31 - 1, 87654321)]
 
 
 def fill(g: Graph, op: str, shape: Value, seeds: tuple[int, int] = (42, 7)) -> Value:
@@ -23,6 +23,11 @@ def draw(g: Graph, logits: Value, samples: Any, seeds: tuple[int, int] = (42, 7)
 @cases(FILLS, seeds=SEEDS)
 def seeded(g: Graph, op: str, seeds: tuple[int, int]) -> Value:
     return fill(g, op, g.constant([3, 4]), seeds)
+
+
+@cases(FILLS)
+def wide_seeds(g: Graph, op: str) -> Value:
+    return fill(g, op, g.constant([3, 4]), (2**40 + 3, 2**63 - 1))
 
 
 @cases(FILLS, shape=[(), (0, 3), (5,), (2, 3), (2, 1, 4)])

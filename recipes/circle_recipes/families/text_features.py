@@ -83,7 +83,7 @@ def few_words(g: Graph, size: int, shorter: bool) -> Value:
 @cases("SKIP_GRAM", text={"runs": b"a \t b\nc\r\n\x0b\x0cd  ", "empty": b"", "unicode": "é\u00a0b c\x1fd e".encode()})
 @cases("SKIP_GRAM", text={"leading": b" a b c"})
 def white_space(g: Graph, text: bytes) -> Value:
-    return grams(g, text, 2, 0)
+    return grams(g, [text], 2, 0)
 
 
 @rejects("SKIP_GRAM", InvalidModelError, "must be positive", size=[0], skip=[0])
