@@ -84,7 +84,7 @@ def scalar_table(g: Graph) -> Value:
 
 @rejects("EMBEDDING_LOOKUP", LimitError, "over the limit")
 def huge_result(g: Graph) -> Value:
-    return lookup(g, g.input("f32", (5, 0, 2**30)))
+    return lookup(g, g.input("f32", (1, 0, 2**30)), [0, 0, 0])
 
 
 def sparse(g: Graph, combiner: str = "SUM", table: Value | None = None, **changes: Any) -> Value:
