@@ -12,7 +12,6 @@ from circle_ref.kernels import (
     QuantizedOutput,
     QuantizedWeights,
     Real,
-    Site,
     Weights,
     kernel,
 )
@@ -43,16 +42,13 @@ def depthwise_conv_2d(
     return biased(correlate_depthwise(x, weights.astype(np.float64), window), bias, fused_activation_function)
 
 
-def _is_hybrid(site: Site) -> bool:
-    weights = site["weights"]
-    return is_hybrid(site, ("qi8",), 3) and (weights.tensor.shape or ())[3:] == weights.scales.shape
-
-
-@kernel("DEPTHWISE_CONV_2D", types=FLOAT32, when=_is_hybrid, rule="hybrid", accuracy=HYBRID)
+@kernel(
+    "DEPTHWISE_CONV_2D", types=FLOAT32, when=lambda site: is_hybrid(site, ("qi8",), 3), rule="hybrid", accuracy=HYBRID
+)
 def depthwise_conv_2d_hybrid(
     x: Real, weights: QuantizedWeights, bias: Weights | None, *, window: Window, fused_activation_function: Activation
 ) -> Real:
-    """With symmetric per-channel int8 weights, each image is first quantized to asymmetric int8."""
+    """With symmetric int8 weights, each image is first quantized to asymmetric int8."""
     require_rank(x, "the input", 4)
     steps, input_scales = quantize_items(x, asymmetric=True)
     sums = correlate_depthwise(steps, weights.values.astype(np.float64), window)

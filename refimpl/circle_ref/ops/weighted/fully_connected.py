@@ -7,6 +7,7 @@ import numpy as np
 from circle_ref.errors import require
 from circle_ref.kernels import (
     DOT_PRODUCT,
+    Accuracy,
     Arithmetic,
     Array,
     Operand,
@@ -15,13 +16,15 @@ from circle_ref.kernels import (
     Real,
     Site,
     Spec,
+    Trial,
     Weights,
     kernel,
 )
+from circle_ref.kernels.accuracy import rerun_on, sum_error
 from circle_ref.model.types import FLOAT, FLOAT32, QUANTIZED
 from circle_ref.numerics.accumulators import Requantizer, centered_as, has_wide_sums, scale_ratios, stored_bias
 from circle_ref.numerics.activation import Activation
-from circle_ref.numerics.hybrid import hybrid_product
+from circle_ref.numerics.hybrid import hybrid_product, quantize_rows
 from circle_ref.numerics.products import centered_product, matmul_transposed
 from circle_ref.numerics.shapes import require_rank
 from circle_ref.ops.weighted.forms import (
@@ -96,6 +99,41 @@ def fully_connected_hybrid(
     return biased(sums, bias, fused_activation_function).reshape(shape)
 
 
+def _is_blockwise(site: Site) -> bool:
+    return _is_unshuffled(site) and site["weights"].is_blockwise and site["weights"].type == "INT4"
+
+
+def _blockwise_error(trial: Trial) -> Array:
+    def magnitude(name: str, values: Array) -> Array:
+        return np.full_like(values, 2 * np.abs(values).max(initial=0)) if name == "x" else np.abs(values)
+
+    return sum_error(trial.operands["weights"].shape[1], rerun_on(trial, magnitude), trial.unit)
+
+
+_BLOCKWISE = Accuracy(
+    "(K + 2) * u * M, where M is the result for absolute values with 2 * max|x| for each input,"
+    " because the zero point is removed from float sums",
+    _blockwise_error,
+)
+
+
+@kernel(
+    "FULLY_CONNECTED",
+    types=FLOAT32,
+    when=_is_blockwise,
+    rule="hybrid",
+    accuracy=_BLOCKWISE,
+    source="LiteRT's optimized kernel",
+)
+def fully_connected_blockwise(
+    x: Real, weights: Weights, bias: Weights | None, *, fused_activation_function: Activation, keep_num_dims: bool
+) -> Real:
+    """With int4 weights that have a scale for each block of a row, each row of x is first quantized to asymmetric int8."""
+    rows, shape = _rows(x, weights, keep_num_dims)
+    steps, scales = quantize_rows(rows, asymmetric=True)
+    return biased(matmul_transposed(steps, weights) * scales, bias, fused_activation_function).reshape(shape)
+
+
 def _in_tflite_scheme(site: Site) -> bool:
     x, weights, output = site["x"], site["weights"], site.output
     if not (_is_unshuffled(site) and ends_in_integers(site) and is_scaled_along(weights, 0) and output.is_per_tensor):
@@ -123,10 +161,10 @@ def fully_connected_quantized(
 
     That product is float64, and is rounded once with ties away from zero. For int16 weights, for sparse weights, and
     where the arithmetic asks for it, it is in fixed point instead, as in CONV_2D; the product of per-tensor scales is
-    then rounded to float32. A uint8 input may have an int16 output.
+    then rounded to float32. With int16 weights, sums always have 64 bits. A uint8 input may have an int16 output.
     """
     rows, shape = _rows(centered_as(x, np.float64), weights.values, keep_num_dims)
-    wide = has_wide_sums(x.spec, bias, quantized_bias_type)
+    wide = has_wide_sums(x.spec, bias, quantized_bias_type) or weights.spec.type == "INT16"
 
     def prepare() -> Requantizer:
         spec, activation = weights.spec, fused_activation_function
