@@ -17,8 +17,8 @@ class Arithmetic:
     """Quantize a float input that meets integer weights. If false: dequantize the weights."""
     fully_connected: Literal["float64", "fixed_point"] = "float64"
     """Whether FULLY_CONNECTED rescales its sums by one float64 product, or in fixed point as convolutions do."""
-    float32_scale_products: frozenset[str] = frozenset({"qu8"})
-    """The input types for which CONV_2D and DEPTHWISE_CONV_2D round input scale times weight scale to float32."""
+    float32_scale_products: frozenset[str] = frozenset()
+    """The forms that round input scale times weight scale to float32, as "OPERATOR input-type"."""
     float32_scale_ratios: bool = False
     """Whether elementwise operators divide their scales in float32."""
     int16_add_shift: int = 15
@@ -43,7 +43,15 @@ PRESETS = {
             "luci",
             hybrid_kernels=False,
             fully_connected="fixed_point",
-            float32_scale_products=frozenset({"qi8"}),
+            float32_scale_products=frozenset(
+                {
+                    "CONV_2D qi8",
+                    "DEPTHWISE_CONV_2D qi8",
+                    "TRANSPOSE_CONV qu8",
+                    "FULLY_CONNECTED qi8",
+                    "FULLY_CONNECTED qu8",
+                }
+            ),
             float32_scale_ratios=True,
             int16_add_shift=12,
             symmetric_clamp=True,

@@ -36,12 +36,11 @@ def _symmetric(x: Array, peak: Array) -> tuple[Array, Array]:
 
 def _asymmetric(x: Array, least: Array, greatest: Array) -> tuple[Array, Array]:
     """The range, which holds 0, spans -128 to 127. The zero point is measured from the end that is nearer to 0."""
-    low, high = least.astype(np.float64), greatest.astype(np.float64)
-    step = (high - low) / 255
-    from_low = 128 - low / step < 127 + high / step
-    zero_point = round_half_away(np.where(from_low, -128 - low / step, 127 - high / step)).astype(np.float32)
+    step = (greatest - least).astype(np.float64) / 255
+    below, above = -least / step, greatest / step
+    zero_point = round_half_away(np.where(128 + below < 127 + above, below - 128, 127 - above))
     scale = step.astype(np.float32)
-    return np.clip(round_half_away(zero_point + x * (1 / scale)), -128, 127) - zero_point, scale
+    return np.clip(round_half_away(x * (1 / scale)), -128 - zero_point, 127 - zero_point), scale
 
 
 def hybrid_product(x: Array, weights: Operand, asymmetric: bool) -> Array:

@@ -112,7 +112,7 @@ def shuffled_float(g: Graph, units: int) -> Value:
 
 
 def _shuffled(g: Graph, batch: int, shape: Shape, zero_point: int = 128, activation: str = "NONE") -> list[Value]:
-    """The output, then the workspace. The scales are those of the case `scale_product`, where float32 matters."""
+    """The output, then the workspace. Half of all sums lie next to a tie."""
     x = g.input(quantized("qu8", 1 + 2**-13, zero_point), (batch, shape[1]), (-15, 15))
     weights = g.random_constant(quantized("qu8", 1 - 2**-13, 128), shape)
     outputs = [quantized("qi16", 2), g.tensor(x.type, x.shape)]

@@ -71,8 +71,8 @@ def one_scheme_scale_product(g: Graph, op: str, form: Form) -> Value:
 
 
 @cases(["CONV_2D", "DEPTHWISE_CONV_2D"], arithmetic=["luci"], form=forms("qi8-c", "qu8"))
-@cases(["FULLY_CONNECTED"], arithmetic=["luci"], form=forms("qu8"))
-@cases(["FULLY_CONNECTED"], arithmetic=["micro"], form=forms("qi8", "qi8-c"))
+@cases(["TRANSPOSE_CONV"], arithmetic=["luci"], form=forms("qu8"))
+@cases(["FULLY_CONNECTED"], arithmetic=["luci"], form=forms("qi8", "qu8"))
 def named_scale_product(g: Graph, op: str, arithmetic: str, form: Form) -> Value:
     g.arithmetic = arithmetic
     return _rescaled(g, op, form, NEARLY_HALF, range(-5, 6))

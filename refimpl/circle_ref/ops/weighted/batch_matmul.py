@@ -102,10 +102,10 @@ def batch_matmul_quantized(
 ) -> Array:
     """The exact sums of centered values, rescaled by `x.scale * weights.scale / output.scale` as in CONV_2D.
 
-    The product of per-tensor scales is rounded to float32. An int16 input has 64-bit sums.
+    An int16 input has 64-bit sums.
     """
     sums = _product(*_oriented(x.centered, weights.centered, adjoint_lhs, adjoint_rhs))
-    ratios = scale_ratios(x.spec, weights.spec, output, float32_product=weights.spec.is_per_tensor)
+    ratios = scale_ratios(x.spec, weights.spec, output, float32_product=False)
     return Requantizer.fixed_point(ratios, output, "NONE", arithmetic, wide=x.spec.type == "INT16")(sums)
 
 

@@ -72,19 +72,18 @@ def conv_2d_quantized(
     """The exact sums of centered values, plus the stored bias, rescaled by `x.scale * weights.scale / output.scale`.
 
     Rescaling rounds twice. The 64-bit sums of an int16 input, which it has unless the bias or `quantized_bias_type`
-    is INT32, round once with a 15-bit multiplier. For uint8, the product of the scales is rounded to float32.
-    ONE's schemes (per-channel uint8, int16 weights) round that product too, and stop at -32767.
+    is INT32, round once with a 15-bit multiplier. ONE's schemes (per-channel uint8, int16 weights) round the
+    product of the two scales to float32, and stop at -32767.
     """
     return requantized(
+        "CONV_2D",
         correlate(*centered_factors(x, weights, axis=0), window),
         x,
         weights,
         bias,
-        axis=0,
         output=output,
         activation=fused_activation_function,
         arithmetic=arithmetic,
-        float32_product=x.spec.label in arithmetic.float32_scale_products,
         quantized_bias_type=quantized_bias_type,
     )
 

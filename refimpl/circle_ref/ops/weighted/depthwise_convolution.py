@@ -69,13 +69,12 @@ def depthwise_conv_2d_quantized(
 ) -> Array:
     """The integer rules of CONV_2D, with the weights' scales along their last axis."""
     return requantized(
+        "DEPTHWISE_CONV_2D",
         correlate_depthwise(*centered_factors(x, weights, axis=3), window),
         x,
         weights,
         bias,
-        axis=3,
         output=output,
         activation=fused_activation_function,
         arithmetic=arithmetic,
-        float32_product=x.spec.label in arithmetic.float32_scale_products,
     )

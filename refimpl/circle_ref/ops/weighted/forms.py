@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from circle_ref.kernels import Accuracy, Array, Operand, Site, Spec, Trial
+from circle_ref.kernels import Accuracy, Arithmetic, Array, Operand, Site, Spec, Trial
 from circle_ref.kernels.accuracy import sum_error
 from circle_ref.numerics.accumulators import channel_values
 from circle_ref.numerics.activation import Activation, activate, is_clamp
@@ -33,6 +33,10 @@ def ends_in_integers(site: Site) -> bool:
     if bias is not None and not (bias.type in ("INT32", "INT64") and is_symmetric(bias)):
         return False
     return is_clamp(site.options["fused_activation_function"])
+
+
+def rounds_scale_product(arithmetic: Arithmetic, operator: str, x: Spec) -> bool:
+    return f"{operator} {x.label}" in arithmetic.float32_scale_products
 
 
 def is_hybrid(site: Site, labels: tuple[str, ...], axis: int) -> bool:

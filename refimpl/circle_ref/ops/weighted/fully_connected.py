@@ -35,6 +35,7 @@ from circle_ref.ops.weighted.forms import (
     is_hybrid,
     is_scaled_along,
     is_symmetric,
+    rounds_scale_product,
 )
 
 
@@ -128,10 +129,15 @@ _BLOCKWISE = Accuracy(
 def fully_connected_blockwise(
     x: Real, weights: Weights, bias: Weights | None, *, fused_activation_function: Activation, keep_num_dims: bool
 ) -> Real:
-    """With int4 weights that have a scale for each block of a row, each row of x is first quantized to asymmetric int8."""
+    """With int4 weights that are scaled block by block, each row of x is first quantized to asymmetric int8."""
     rows, shape = _rows(x, weights, keep_num_dims)
     steps, scales = quantize_rows(rows, asymmetric=True)
     return biased(matmul_transposed(steps, weights) * scales, bias, fused_activation_function).reshape(shape)
+
+
+def _ratios(x: Spec, weights: Spec, output: Spec, arithmetic: Arithmetic) -> Array:
+    float32_product = rounds_scale_product(arithmetic, "FULLY_CONNECTED", x)
+    return scale_ratios(x, weights, output, float32_product=float32_product)
 
 
 def _in_tflite_scheme(site: Site) -> bool:
@@ -159,19 +165,18 @@ def fully_connected_quantized(
 ) -> Array:
     """The exact sums of centered values, plus the stored bias, times `x.scale * weights.scale / output.scale`.
 
-    That product is float64, and is rounded once with ties away from zero. For int16 weights, for sparse weights, and
-    where the arithmetic asks for it, it is in fixed point instead, as in CONV_2D; the product of per-tensor scales is
-    then rounded to float32. With int16 weights, sums always have 64 bits. A uint8 input may have an int16 output.
+    That product is float64, and is rounded once with ties away from zero. For int16 weights (whose sums always have
+    64 bits), for sparse weights, and where the arithmetic asks for it, it is in fixed point instead, as in CONV_2D.
+    A uint8 input may have an int16 output.
     """
     rows, shape = _rows(centered_as(x, np.float64), weights.values, keep_num_dims)
     wide = has_wide_sums(x.spec, bias, quantized_bias_type) or weights.spec.type == "INT16"
 
     def prepare() -> Requantizer:
         spec, activation = weights.spec, fused_activation_function
+        ratios = _ratios(x.spec, spec, output, arithmetic)
         if arithmetic.fully_connected == "fixed_point" or spec.type == "INT16" or spec.tensor.sparsity:
-            ratios = scale_ratios(x.spec, spec, output, float32_product=spec.is_per_tensor)
             return Requantizer.fixed_point(ratios, output, activation, arithmetic, wide=wide)
-        ratios = scale_ratios(x.spec, spec, output, float32_product=False)
         return Requantizer.in_float64(ratios, output, activation, arithmetic)
 
     requantizer = weights.derived(("requantizer", x.spec, output), prepare)
@@ -211,7 +216,7 @@ def fully_connected_shuffled(
     require(units % 4 == 0 and depth % 16 == 0, f"blocks of 4 by 16 do not divide the weights {list(weights.shape)}")
     blocks = weights.values.view(np.int8).reshape(units // 4, depth // 16, 4, 16)
     sums = matmul_transposed(rows.view(np.int8), blocks.swapaxes(1, 2).reshape(units, depth))
-    ratios = scale_ratios(x.spec, weights.spec, output, float32_product=True)
+    ratios = _ratios(x.spec, weights.spec, output, arithmetic)
     requantizer = Requantizer.fixed_point(ratios, output, fused_activation_function, arithmetic, wide=False)
     result = requantizer(sums, stored_bias(bias, x.spec, weights.spec, output, units))
     return result.reshape(shape), rows.reshape(len(rows), depth // 16, 16).swapaxes(0, 1).reshape(x.shape)

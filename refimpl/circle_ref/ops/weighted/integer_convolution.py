@@ -6,7 +6,13 @@ from dataclasses import replace
 from circle_ref.kernels import Arithmetic, Array, Operand, Site, Spec
 from circle_ref.numerics.accumulators import Requantizer, has_wide_sums, scale_ratios, stored_bias
 from circle_ref.numerics.activation import Activation
-from circle_ref.ops.weighted.forms import NARROW_SIGNED, ends_in_integers, is_scaled_along, is_symmetric
+from circle_ref.ops.weighted.forms import (
+    NARROW_SIGNED,
+    ends_in_integers,
+    is_scaled_along,
+    is_symmetric,
+    rounds_scale_product,
+)
 
 
 def in_tflite_scheme(site: Site) -> bool:
@@ -32,26 +38,30 @@ def _can_rescale(site: Site) -> bool:
     weights, shape = site["weights"], site["weights"].tensor.shape or ()
     if len(shape) != 4 or weights.is_blockwise or not ends_in_integers(site):
         return False
-    return weights.scales.size in (1, shape[3 if site.operator.name == "DEPTHWISE_CONV_2D" else 0])
+    return weights.scales.size in (1, shape[_channel_axis(site.operator.name)])
+
+
+def _channel_axis(operator: str) -> int:
+    return 3 if operator == "DEPTHWISE_CONV_2D" else 0
 
 
 def requantized(
+    operator: str,
     sums: Array,
     x: Operand,
     weights: Operand,
     bias: Operand | None,
     *,
-    axis: int,
     output: Spec,
     activation: Activation,
     arithmetic: Arithmetic,
-    float32_product: bool,
     quantized_bias_type: str = "FLOAT32",
 ) -> Array:
     """The stored output for these sums. ONE's schemes have luci-interpreter's rules under every arithmetic."""
     wide = has_wide_sums(x.spec, bias, quantized_bias_type)
 
     def prepare() -> Requantizer:
+        axis = _channel_axis(operator)
         if not is_scaled_along(weights.spec, axis):
             warnings.warn(
                 f"the quantized_dimension of weights {weights.spec.tensor.name!r} is not {axis}. Integer runtimes "
@@ -59,9 +69,10 @@ def requantized(
                 stacklevel=1,
             )
         is_ones = _has_one_weights(x.spec, weights.spec)
-        ratios = scale_ratios(x.spec, weights.spec, output, float32_product=float32_product or is_ones)
+        float32_product = is_ones or rounds_scale_product(arithmetic, operator, x.spec)
+        ratios = scale_ratios(x.spec, weights.spec, output, float32_product=float32_product)
         rules = replace(arithmetic, symmetric_clamp=True) if is_ones else arithmetic
         return Requantizer.fixed_point(ratios, output, activation, rules, wide=wide)
 
-    requantizer = weights.derived(("requantizer", x.spec, output, activation, wide), prepare)
+    requantizer = weights.derived(("requantizer", x.spec, output), prepare)
     return requantizer(sums, stored_bias(bias, x.spec, weights.spec, output, sums.shape[-1]))

@@ -85,17 +85,16 @@ def transpose_conv_quantized(
     quantized_bias_type: str,
     arithmetic: Arithmetic,
 ) -> Array:
-    """The integer rules of CONV_2D. For uint8, every arithmetic rounds the product of the scales to float32."""
+    """The integer rules of CONV_2D."""
     return requantized(
+        "TRANSPOSE_CONV",
         spread(*centered_factors(x, weights, axis=0), window, output_shape),
         x,
         weights,
         bias,
-        axis=0,
         output=output,
         activation=fused_activation_function,
         arithmetic=arithmetic,
-        float32_product=x.spec.label == "qu8",
         quantized_bias_type=quantized_bias_type,
     )
 
