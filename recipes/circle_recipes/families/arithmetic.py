@@ -1,5 +1,7 @@
 """Arithmetic on floats and plain integers."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from circle_recipes import Graph, Value, cases, quantized, rejects
@@ -11,7 +13,7 @@ _RING = ["ADD", "SUB", "MUL"]
 CLAMPS = ["RELU", "RELU6", "RELU_N1_TO_1"]
 
 
-def all_pairs(g: Graph, dtype: str, first: list[float], second: list[float]) -> tuple[Value, Value]:
+def all_pairs(g: Graph, dtype: str, first: Sequence[float], second: Sequence[float]) -> tuple[Value, Value]:
     """Two inputs of one shape that pair each value of the first list with each of the second."""
     x, y = np.meshgrid(first, second, indexing="ij")
     return g.input(dtype, values=x), g.input(dtype, values=y)

@@ -1,6 +1,7 @@
 """The integer kernels of arithmetic on two operands."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,7 @@ def _middle(dtype: str) -> int:
 
 
 def _with_scales(
-    g: Graph, op: str, dtype: str, scales: Triple, size: int = 60, reach: int = 120, **options: bool
+    g: Graph, op: str, dtype: str, scales: Triple, size: int = 60, reach: int = 120, **options: Any
 ) -> Value:
     """Random operands within `reach` steps of their zero point, under exactly these three scales."""
     first, second, output = (quantized(dtype, scale, _middle(dtype)) for scale in scales)

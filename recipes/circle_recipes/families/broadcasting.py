@@ -1,5 +1,7 @@
 """What all elementwise operators with two operands share: their shapes, and the agreement of their types."""
 
+from typing import Any
+
 import numpy as np
 
 from circle_recipes import Graph, Type, Value, cases, rejects
@@ -26,7 +28,7 @@ def divisor(g: Graph, dtype: str | Type, shape: Shape, between: Range = (-4, 4))
     return g.input(type, values=np.where(values == type.zero_point, values + 1, values))
 
 
-def pairwise(g: Graph, op: str, dtype: str | None, first: Shape, second: Shape, **options: str) -> Value:
+def pairwise(g: Graph, op: str, dtype: str | None, first: Shape, second: Shape, **options: Any) -> Value:
     """The operator on random operands inside its domain, with an output range that suits it."""
     dtype = dtype or _USUAL_TYPES.get(op, "f32")
     if op in COMPARISONS:

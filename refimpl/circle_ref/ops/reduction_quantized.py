@@ -56,7 +56,7 @@ def prod_quantized(x: Quantized, axes: Ints, *, output: QuantizedOutput, keep_di
     if not x.values.size or (ratio := x.scale / output.scale ** (1 / count)) >= 2**14:
         return nearest
     factors = np.moveaxis(x.centered, reduced, range(len(reduced))).reshape(count, *nearest.shape)
-    multiplier, product, overflowed = Multiplier.of(ratio), factors[0], np.False_
+    multiplier, product, overflowed = Multiplier.of(ratio), factors[0], np.zeros(nearest.shape, bool)
     for factor in [*factors[1:], 1]:
         product = rescale_wide(product * factor, multiplier)
         overflowed |= np.abs(product) >= 2**31
