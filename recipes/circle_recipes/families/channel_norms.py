@@ -22,12 +22,13 @@ def _lrn(g: Graph, x: Value, radius: int = 2, beta: float = 0.75) -> Value:
     return g.op(_LRN, x, radius=radius, bias=1.5, alpha=0.4, beta=beta)
 
 
-_APPLY = {_L2: _l2, _LRN: _lrn}
+def _apply(g: Graph, op: str, x: Value) -> Value:
+    return _l2(g, x) if op == _L2 else _lrn(g, x)
 
 
 @cases([_L2, _LRN], dtype=FLOATS + QUANTIZED)
 def each_type(g: Graph, op: str, dtype: str) -> Value:
-    return _APPLY[op](g, g.input(dtype, (2, 1, 3, 7)))
+    return _apply(g, op, g.input(dtype, (2, 1, 3, 7)))
 
 
 @cases(_L2, dtype=["f32", *_EIGHT_BIT], shape=[(5,), (4, 1), (0, 3), (3, 0), (2, 1, 3, 2, 4), (1, 200)])
@@ -37,12 +38,12 @@ def shapes(g: Graph, dtype: str, shape: tuple[int, ...]) -> Value:
 
 @cases(_L2)
 def tiny_norms(g: Graph) -> Value:
-    return _l2(g, g.input("f32", values=[[0, 0], [3e-7, -4e-7], [3e-6, -4e-6], [3e-4, -4e-4]]))
+    return _l2(g, g.input("f32", values=[[0.0, 0.0], [3e-7, -4e-7], [3e-6, -4e-6], [3e-4, -4e-4]]))
 
 
 @cases(_L2)
 def not_finite(g: Graph) -> Value:
-    return _l2(g, g.input("f32", values=[[math.inf, 1], [math.nan, 1], [3, 4]]))
+    return _l2(g, g.input("f32", values=[[math.inf, 1], [math.nan, 1], [3.0, 4.0]]))
 
 
 @cases(_L2, dtype=["f32", "qi8"], activation=["RELU", "TANH"])
@@ -102,4 +103,4 @@ def negative_radius(g: Graph) -> Value:
 
 @rejects([_L2, _LRN], InvalidModelError, "rank 1 or more", dtype=["f32", "qi8"])
 def scalar(g: Graph, op: str, dtype: str) -> Value:
-    return _APPLY[op](g, g.input(dtype, ()))
+    return _apply(g, op, g.input(dtype, ()))

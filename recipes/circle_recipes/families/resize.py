@@ -23,8 +23,8 @@ Resizing = tuple[tuple[int, int], tuple[int, int]]
 
 
 def _resize(g: Graph, op: str, x: Value, size: tuple[int, ...], mode: str = "plain") -> Value:
-    flags = {"align_corners": mode == "align_corners", "half_pixel_centers": mode == "half_pixel_centers"}
-    return g.op(op, x, g.constant(size), **flags)
+    corners, centers = mode == "align_corners", mode == "half_pixel_centers"
+    return g.op(op, x, g.constant(size), align_corners=corners, half_pixel_centers=centers)
 
 
 @cases([_BILINEAR], dtype=[*FLOATS, *QUANTIZED, "i8", "u8", "i16"])

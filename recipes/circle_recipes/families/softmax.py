@@ -41,7 +41,7 @@ def dynamic_shape(g: Graph, op: str) -> Value:
 
 @cases(_BOTH)
 def large_inputs(g: Graph, op: str) -> Value:
-    return _apply(g, op, g.input("f32", values=[[1000, 1001, 999], [-1000, -1002, -1001], [1e30, 0, -1e30]]))
+    return _apply(g, op, g.input("f32", values=[[1e3, 1001, 999], [-1e3, -1002, -1001], [1e30, 0, -1e30]]))
 
 
 @cases(_BOTH)
@@ -51,7 +51,7 @@ def masked(g: Graph, op: str) -> Value:
 
 @cases(_BOTH)
 def not_finite(g: Graph, op: str) -> Value:
-    return _apply(g, op, g.input("f32", values=[[1, math.nan], [math.inf, 1], [-math.inf, -math.inf], [1, 2]]))
+    return _apply(g, op, g.input("f32", values=[[1, math.nan], [math.inf, 1], [-math.inf, -math.inf], [1.0, 2.0]]))
 
 
 @cases("SOFTMAX", dtype=["f32", *QUANTIZED], beta=[0.0, 0.3, 2.5, -1.5])
@@ -103,6 +103,18 @@ def tiny_scale(g: Graph, op: str, exponent: int) -> Value:
 def one_output_scale(g: Graph, dtype: str, depth: int) -> Value:
     """ONE's quantizer lets the greatest stored value stand for 1."""
     return _apply(g, "SOFTMAX", g.input(dtype, (40, depth), (-5, 5)), 1.3, quantized(dtype, 1 / limits(dtype)[1]))
+
+
+@cases("SOFTMAX", depth=[6, 10], beta=[0.0, 1.0])
+def float_table_ties(g: Graph, depth: int, beta: float) -> Value:
+    """255 steps shared equally end in a half, so the order of the float32 steps decides."""
+    x = g.input(quantized("qu8", 0.1), values=np.full((1, depth), 9))
+    return _apply(g, "SOFTMAX", x, beta, quantized("qu8", 1 / 255))
+
+
+@cases("SOFTMAX")
+def uniform_int16(g: Graph) -> Value:
+    return _apply(g, "SOFTMAX", g.input("qi16", (2, 3)), beta=0)
 
 
 @cases("SOFTMAX", steps=[255.7, 255.8, 256.2, 256.3])

@@ -51,10 +51,10 @@ def _output_is_coarser(site: Site) -> bool:
     return site["x"].scale / 128 < site.output.scale
 
 
-def _short_multiplier(ratio: float) -> tuple[Array, Array]:
+def _short_multiplier(ratio: float) -> tuple[Array, int]:
     """The fraction in 16 bits and the exponent of a ratio that was formed in float32."""
     fraction, exponent = Multiplier.of(np.float32(ratio))
-    return fixed_point.saturate(shift_rounding(fraction, 16), 16), exponent
+    return fixed_point.saturate(shift_rounding(fraction, 16), 16), int(exponent)
 
 
 @kernel("HARD_SWISH", types={"qi8", "qu8"}, when=_output_is_coarser)
