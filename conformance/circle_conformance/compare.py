@@ -37,7 +37,9 @@ def errors(got: Array, expected: Array) -> Array:
     if expected.dtype.kind in "Ob":
         return np.where(got == expected, 0.0, np.inf)
     if expected.dtype.kind in "iu":
-        return np.asarray(np.maximum(got, expected).astype(object) - np.minimum(got, expected), np.float64)
+        # In uint64 the difference is right even where both operands wrap.
+        larger, smaller = (np.asarray(pick(got, expected)).astype(np.uint64) for pick in (np.maximum, np.minimum))
+        return np.asarray(np.subtract(larger, smaller), np.float64)
     got, wanted = widened(got), widened(expected)
     with np.errstate(all="ignore"):
         same = (got == wanted) | (np.isnan(got) & np.isnan(wanted))
@@ -47,14 +49,14 @@ def errors(got: Array, expected: Array) -> Array:
         return np.where(same, 0.0, np.nan_to_num(np.abs(got - wanted), nan=np.inf, posinf=np.inf))
 
 
-def first_mismatch(got: Calls, expected: Calls, bounds: Callable[[], Calls]) -> str | None:
-    """The same over all outputs of all calls."""
-    bounds = cache(bounds)
+def first_mismatch(got: Calls, expected: Calls, bounds: Callable[[], Calls] | None = None) -> str | None:
+    """The same over all outputs of all calls. Without bounds, they must be equal."""
+    bound_of = cache(bounds) if bounds else None
     for step, (arrays, wanted) in enumerate(zip(got, expected, strict=True)):
         call = f"call {step}, " if len(expected) > 1 else ""
         if len(arrays) != len(wanted):
             return f"{call}{len(arrays)} outputs, expected {len(wanted)}"
         for at, (array, want) in enumerate(zip(arrays, wanted, strict=True)):
-            if problem := mismatch(np.asarray(array), want, lambda: bounds()[step][at]):  # noqa: B023
+            if problem := mismatch(np.asarray(array), want, lambda: bound_of()[step][at] if bound_of else 0):  # noqa: B023
                 return f"{call}output {at}: {problem}"
     return None

@@ -64,4 +64,4 @@ def _depends_on(case: Case, name: str, option: str) -> bool:
         outputs = run_case(replace(case, model=replace(case.model, subgraphs=subgraphs)))
     except circle_ref.CircleError:
         return True
-    return first_mismatch(outputs, run_case(case), lambda: [[0] * len(call) for call in outputs]) is not None
+    return first_mismatch(outputs, run_case(case)) is not None

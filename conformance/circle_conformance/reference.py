@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -12,9 +12,11 @@ import numpy as np
 import circle_ref
 from circle_conformance.bounds import ErrorProbe
 from circle_recipes import Case
+from circle_ref.arithmetic import arithmetic_named
 from circle_ref.execution.interpreter import observed_run
-from circle_ref.execution.machine import Event, Observer
-from circle_ref.model import Model, Tensor
+from circle_ref.execution.machine import Event, Machine, Observer
+from circle_ref.kernels.lookup import definition_name
+from circle_ref.model import Model, Tensor, types
 from circle_ref.model.graph import Shape
 from circle_ref.model.types import Array
 
@@ -49,7 +51,22 @@ def save_files(case: Case, folder: Path) -> None:
         circle_ref.save(model, folder / name)
 
 
+def main_type(case: Case, operator: str) -> str:
+    """The label of the type that a case is filed under: that of its operator's main operand, or of its first input."""
+    machine = Machine(case.model, arithmetic_named("litert"))
+    with suppress(circle_ref.CircleError, IndexError):
+        for number, graph in enumerate(case.model.subgraphs):
+            for position, each in enumerate(graph.operators):
+                if definition_name(each) == operator and (main := machine.plan(number).bind(position).choice.main):
+                    return main.label
+        return types.label_of((case.model.inputs + case.model.outputs)[0])
+    return "none"
+
+
 class Reference:
+    confirmed_by: tuple[str, ...] = ()
+    """The independent runtimes that are known to give these outputs."""
+
     def __init__(self, case: Case, arithmetic: str | None = None) -> None:
         self.case = case
         self.arithmetic = case.arithmetic or arithmetic or "litert"

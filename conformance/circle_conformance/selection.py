@@ -1,16 +1,107 @@
-"""Choosing cases."""
+"""Where cases come from, and which of them are chosen."""
 
+import zlib
 from collections.abc import Sequence
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path
 
+from circle_conformance.export.reading import StoredCase, StoredReference, exported_recipes
+from circle_conformance.goldens import expected_outputs, golden_problem
+from circle_conformance.reference import Reference, main_type
+from circle_conformance.user_cases import user_recipes
+from circle_golden import Goldens
 from circle_recipes import Recipe, all_recipes
+from circle_ref.errors import InvalidInputError
+from circle_ref.model import types
+
+
+class StaleGoldenError(InvalidInputError):
+    """The reference departs from a golden, so neither can be used to judge a runtime."""
+
+
+@dataclass(frozen=True)
+class Selection:
+    recipes: Sequence[str] = ()
+    """The user's own cases, in place of the suite's."""
+    exported: str | None = None
+    goldens: str | None = None
+    operators: Sequence[str] = ()
+    types: Sequence[str] = ()
+    ids: Sequence[str] = ()
+    shard: Sequence[int] = (1, 1)
+
+    @property
+    def is_suite(self) -> bool:
+        return not (self.recipes or self.exported)
+
+    @cached_property
+    def available(self) -> list[Recipe]:
+        if self.exported:
+            return exported_recipes(Path(self.exported))
+        return user_recipes(self.recipes) if self.recipes else all_recipes()
+
+    @cached_property
+    def chosen(self) -> list[Recipe]:
+        """A case's shard follows from its id alone, so that new cases move no others."""
+        operators = [name.upper() for name in _split(self.operators)]
+        labels = {label for name in _split(self.types) for label in _labels(name)}
+        return [
+            recipe
+            for recipe in self.available
+            if _matches(recipe.operator.upper(), operators)
+            and (recipe.id in self.ids or _matches(recipe.id, self.ids))
+            and zlib.crc32(ascii(recipe.id).encode()) % self.shard[1] == self.shard[0] - 1
+            and (not labels or main_type(recipe.build(), recipe.operator) in labels)
+        ]
+
+    @property
+    def cases(self) -> list[Recipe]:
+        """The chosen cases that have a result. It is an error if there are none."""
+        if not (cases := [recipe for recipe in self.chosen if not recipe.refusal]):
+            raise InvalidInputError("no case matches the selection")
+        return cases
+
+    @cached_property
+    def golden_store(self) -> Goldens | None:
+        return Goldens(self.goldens) if self.goldens else Goldens() if self.is_suite else None
+
+    def reference(self, recipe: Recipe, arithmetic: str) -> Reference:
+        """The case with its expected outputs: those exported, else its golden's, else the interpreter's."""
+        case = recipe.build()
+        if isinstance(case, StoredCase):
+            return StoredReference(case)
+        reference = Reference(case, arithmetic)
+        if self.golden_store and reference.arithmetic == (case.arithmetic or "litert"):
+            golden = self.golden_store.of(recipe.operator).get(recipe.id)
+            if (problem := golden_problem(reference, golden)) or golden is None:
+                raise StaleGoldenError(f"{problem}; see circle-conformance golden check", recipe.id)
+            reference.outputs, reference.confirmed_by = expected_outputs(reference, golden), golden.confirmed_by
+        return reference
 
 
 def selected(operators: Sequence[str] = (), ids: Sequence[str] = ()) -> list[Recipe]:
-    """The recipes that match any of the operator patterns and any of the id patterns."""
+    return Selection(operators=operators, ids=ids).chosen
 
-    def matches(text: str, patterns: Sequence[str]) -> bool:
-        return not patterns or any(fnmatchcase(text, pattern) for pattern in patterns)
 
-    names = [name for listed in operators for name in listed.split(",")]
-    return [recipe for recipe in all_recipes() if matches(recipe.operator, names) and matches(recipe.id, ids)]
+def _split(listed: Sequence[str]) -> list[str]:
+    return [name.strip() for names in listed for name in names.split(",")]
+
+
+def _matches(text: str, patterns: Sequence[str]) -> bool:
+    return not patterns or any(fnmatchcase(text, pattern) for pattern in patterns)
+
+
+def _labels(name: str) -> list[str]:
+    """A label stands for itself, and a schema name such as INT8 for its plain and its quantized form."""
+    if types.has_values(name.upper()):
+        label = types.label_of_type(name.upper())
+        return [label, f"q{label}"]
+    try:
+        types.type_of_label(name)
+    except KeyError:
+        raise InvalidInputError(
+            f"there is no type {name!r}; give a label such as f32 or qi8, or a schema name"
+        ) from None
+    return [name]

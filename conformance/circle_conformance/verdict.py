@@ -1,22 +1,45 @@
 """How one case ends on one runtime."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from circle_conformance.compare import first_mismatch
 from circle_conformance.reference import Outputs, Reference
-from circle_conformance.runtimes.worker import Worker
+from circle_conformance.runtimes.runner import Runner
 
 FAILURES = ("wrong", "unsupported", "crashed", "timed out")
+KINDS = ("passed", *FAILURES, "skipped")
 
 
 class Verdict(NamedTuple):
     kind: str
-    """One of `FAILURES`, "passed" or "skipped"."""
     detail: str = ""
 
 
-def judge(worker: Worker, reference: Reference, expected: Outputs, one_step: bool) -> Verdict:
-    status, result = worker.run(reference.case, reference.model)
+@dataclass(frozen=True)
+class Result:
+    """A verdict in a run of the suite."""
+
+    id: str
+    operator: str
+    type: str
+    kind: str
+    detail: str
+    listed_kind: str | None = None
+    listed_reason: str | None = None
+
+    @property
+    def surprise(self) -> str | None:
+        """How the verdict departs from the known failures, if it does."""
+        if self.kind == "skipped" or self.kind == (self.listed_kind or "passed"):
+            return None
+        if self.listed_kind is None:
+            return "new failure"
+        return f"{'stale entry' if self.kind == 'passed' else 'changed failure'}, listed as {self.listed_kind}"
+
+
+def judge(runner: Runner, reference: Reference, expected: Outputs, one_step: bool) -> Verdict:
+    status, result = runner.run(reference.case, reference.model, expected)
     if status != "ran":
         return Verdict(status, result)
     problem = first_mismatch(result, expected, lambda: reference.bounds(one_step))

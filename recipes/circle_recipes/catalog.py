@@ -3,12 +3,15 @@
 import importlib
 import itertools
 import pkgutil
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
+from types import ModuleType
 from typing import Any, TypeVar
 
 from circle_recipes.graph import Case, Graph, Value
-from circle_ref.errors import CircleError
+from circle_ref.errors import CircleError, InvalidInputError
 from circle_ref.seeded import Stream
 
 F = TypeVar("F", bound=Callable[..., Value | Sequence[Value]])
@@ -20,17 +23,13 @@ class Recipe:
 
     id: str
     operator: str
-    function: Callable[..., Value | Sequence[Value]]
-    arguments: Mapping[str, Any]
+    build: Callable[[], Case]
     refusal: tuple[type[CircleError], str] | None = None
     """For a rejection case: the error that running it must raise, and a part of that error's text."""
 
-    def build(self) -> Case:
-        graph = Graph(Stream(self.id))
-        return graph.case(self.id, self.function(graph, **self.arguments))
 
-
-_RECIPES: dict[str, Recipe] = {}
+_DECLARED: dict[str, list[Recipe]] = defaultdict(list)
+"""By the name of the declaring module."""
 
 
 def cases(operator: str | Sequence[str], /, **parameters: Iterable[Any]) -> Callable[[F], F]:
@@ -61,12 +60,11 @@ def _declaration(
             for combination in itertools.product(*choices):
                 setting = ",".join(f"{name}={label}" for name, label, _ in combination)
                 id = "/".join(filter(None, (operator, function.__name__, setting)))
-                if id in _RECIPES:
-                    raise ValueError(f"two cases have the id {id}")
                 arguments = {name: value for name, _, value in combination}
                 if not isinstance(operators, str):
                     arguments["op"] = operator
-                _RECIPES[id] = Recipe(id, operator, function, arguments, refusal)
+                build = partial(_built, id, function, arguments)
+                _DECLARED[function.__module__].append(Recipe(id, operator, build, refusal))
         return function
 
     return declare
@@ -82,9 +80,24 @@ def _label(value: Any) -> str:
     return str(value)
 
 
+def _built(id: str, function: Callable[..., Value | Sequence[Value]], arguments: Mapping[str, Any]) -> Case:
+    graph = Graph(Stream(id))
+    return graph.case(id, function(graph, **arguments))
+
+
+def recipes_in(module: ModuleType) -> list[Recipe]:
+    """The cases that a module declares, or all modules of a package, in the order of their ids."""
+    names = [module.__name__]
+    for inner in pkgutil.walk_packages(getattr(module, "__path__", []), f"{module.__name__}."):
+        names.append(importlib.import_module(inner.name).__name__)
+    recipes = sorted((recipe for name in names for recipe in _DECLARED[name]), key=lambda recipe: recipe.id)
+    for first, second in itertools.pairwise(recipes):
+        if first.id == second.id:
+            raise InvalidInputError(f"two cases have the id {first.id}")
+    return recipes
+
+
+@cache
 def all_recipes() -> list[Recipe]:
-    """Every declared case in the order of their ids, rejection cases included."""
-    families = importlib.import_module("circle_recipes.families")
-    for module in pkgutil.walk_packages(families.__path__, "circle_recipes.families."):
-        importlib.import_module(module.name)
-    return [_RECIPES[id] for id in sorted(_RECIPES)]
+    """Every case of the suite, rejection cases included."""
+    return recipes_in(importlib.import_module("circle_recipes.families"))

@@ -1,36 +1,41 @@
-"""The far side of a `Worker`: imports one adapter, and answers requests from a child that is forked anew when it dies."""
+"""The far side of a `Worker`: imports an adapter, and answers from a child that is forked anew when it dies."""
 
-import importlib
 import os
+import resource
 import signal
 import sys
 import warnings
 from collections.abc import Sequence
 from multiprocessing.connection import Connection
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from circle_conformance.runtimes.adapter import NotApplicable, Runtime
+from circle_conformance.runtimes.runner import ending
+from circle_conformance.user_cases import imported
 
 
-def serve(adapter_name: str, connection: Connection) -> None:
+def serve(connection: Connection) -> None:
     warnings.simplefilter("ignore")
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    name, search_path = connection.recv()
+    sys.path += search_path
     try:
-        module, _, name = adapter_name.partition(":")
-        adapter = getattr(importlib.import_module(module), name)
-        connection.send(("ready", (adapter.format, adapter.arithmetic, adapter.one_step)))
+        adapter = _adapter(name)
     except Exception as error:
-        connection.send(("unusable", f"{type(error).__name__}: {error}"))
+        connection.send(("unusable", str(error.__cause__ or error)))
         return
+    connection.send(("ready", (adapter.format, adapter.arithmetic, adapter.one_step)))
     # Forking spares each restart the import, which takes TensorFlow many seconds.
     while child := os.fork():
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         if status == -signal.SIGALRM:
-            connection.send(("timed out", "no result in time"))
+            connection.send(("timed out", "no result within the time limit"))
         else:
-            connection.send(("crashed", signal.Signals(-status).name if status < 0 else f"exit status {status}"))
+            connection.send(("crashed", ending(status)))
     while True:
         try:
             path, calls, seconds = connection.recv()
@@ -39,7 +44,18 @@ def serve(adapter_name: str, connection: Connection) -> None:
         signal.setitimer(signal.ITIMER_REAL, seconds)
         answer = _answer(adapter, path, calls)
         signal.setitimer(signal.ITIMER_REAL, 0)
+        sys.stdout.flush()
         connection.send(answer)
+
+
+def _adapter(name: str) -> type[Runtime]:
+    module, _, attribute = name.rpartition(":")
+    adapter = attrgetter(attribute)(imported(module))
+    if not (isinstance(adapter, type) and issubclass(adapter, Runtime)):
+        raise TypeError(f"{attribute} must be a subclass of circle_conformance.Runtime")
+    if adapter.format not in ("circle", "tflite"):
+        raise ValueError(f"its format must be 'circle' or 'tflite', not {adapter.format!r}")
+    return adapter
 
 
 def _answer(adapter: type[Runtime], path: Path, calls: Sequence[Any]) -> tuple[str, Any]:
@@ -62,4 +78,4 @@ def _answer(adapter: type[Runtime], path: Path, calls: Sequence[Any]) -> tuple[s
 
 
 if __name__ == "__main__":
-    serve(sys.argv[1], Connection(int(sys.argv[2])))
+    serve(Connection(int(sys.argv[1])))

@@ -1,72 +1,86 @@
-"""A runtime in a process of its own, so that its crashes and hangs end one case and no more."""
+"""A Python adapter in a process of its own, so that its crashes and hangs end one case and no more."""
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
-import tempfile
+from contextlib import suppress
 from multiprocessing import Pipe
-from pathlib import Path
 from typing import Any
 
-import circle_ref
-from circle_conformance.reference import save_files
-from circle_conformance.runtimes.names import BUILT_IN
+from circle_conformance.reference import Outputs
+from circle_conformance.runtimes.names import adapter_named, install_hint
+from circle_conformance.runtimes.runner import DEFAULT_TIMEOUT, Answer, Runner
 from circle_recipes import Call, Case
+from circle_ref.errors import InvalidInputError, UnsupportedError
 from circle_ref.execution.entry import entry_point
-from circle_ref.formats import to_bytes
 from circle_ref.model import Model
 
+_START_SECONDS = 600
+_GRACE_SECONDS = 2
 
-class Worker:
-    def __init__(self, name: str, timeout: float = 30) -> None:
-        self.name = name
+
+class Worker(Runner):
+    def __init__(self, name: str, timeout: float = DEFAULT_TIMEOUT) -> None:
+        self._adapter = adapter_named(name)
         self._timeout = timeout
-        self._folder = Path(tempfile.mkdtemp(prefix="circle-conformance-"))
+        super().__init__(name)
+        try:
+            self._start()
+        except BaseException:
+            self.close()
+            raise
+
+    def _start(self) -> None:
         self._connection, theirs = Pipe()
-        adapter = BUILT_IN[name][0] if name in BUILT_IN else name
-        with (self._folder / "log").open("ab") as log, theirs:
+        with self.log.open("ab") as log, theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-m", "circle_conformance.runtimes.server", adapter, str(theirs.fileno())],
+                [sys.executable, "-m", "circle_conformance.runtimes.server", str(theirs.fileno())],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
             )
-        status, traits = self._connection.recv()
+        status, traits = self._ask((self._adapter, sys.path), _START_SECONDS)
         if status != "ready":
-            self.close()
-            raise circle_ref.InvalidInputError(f"cannot load the runtime {name!r}: {traits}")
+            raise InvalidInputError(f"cannot load the runtime {self.name!r}: {traits}{install_hint(self.name)}")
         self.format, self.arithmetic, self.one_step = traits
 
-    def run(self, case: Case, model: Model) -> tuple[str, Any]:
-        """("ran", the outputs of each call), or ("skipped", "unsupported", "crashed" or "timed out", the reason)."""
-        path, log = self._folder / f"model.{self.format}", self._folder / "log"
+    def _ask(self, request: Any, seconds: float) -> Answer:
         try:
-            path.write_bytes(to_bytes(model, self.format))
-        except circle_ref.UnsupportedError as error:
+            self._connection.send(request)
+            if self._connection.poll(seconds):
+                return self._connection.recv()
+            answer = "timed out", f"no result within {seconds:g} s"
+        except (EOFError, OSError):
+            answer = "crashed", "its process ended"
+        self._stop()
+        return answer
+
+    def run(self, case: Case, model: Model, expected: Outputs | None = None) -> Answer:  # noqa: ARG002
+        try:
+            path = self.write_model(case, model)
+        except UnsupportedError as error:
             return "skipped", error.message
-        save_files(case, self._folder)
-        os.truncate(log, 0)
-        self._connection.send((path, [_request(model, call) for call in case.calls], self._timeout))
-        status, result = self._connection.recv()
-        if status in ("crashed", "unsupported") and (said := log.read_text(errors="replace").split()):
-            result += f" [{' '.join(said)[-300:]}]"
-        return status, result
+        if self._connection.closed:
+            self._start()
+        os.truncate(self.log, 0)
+        calls = [_request(model, call) for call in case.calls]
+        status, result = self._ask((path, calls, self._timeout), self._timeout + _GRACE_SECONDS)
+        return status, self.with_log(result) if status in ("crashed", "unsupported") else result
+
+    def _stop(self) -> None:
+        if not self._connection.closed:
+            with suppress(ProcessLookupError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+            self._process.wait()
+            self._connection.close()
 
     def close(self) -> None:
-        os.killpg(self._process.pid, signal.SIGKILL)
-        self._process.wait()
-        self._connection.close()
-        shutil.rmtree(self._folder)
-
-    def __enter__(self) -> "Worker":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
+        if hasattr(self, "_process"):
+            self._stop()
+        super().close()
 
 
 def _request(model: Model, call: Call) -> tuple[Any, ...]:

@@ -6,15 +6,15 @@ from circle_conformance.coverage import coverage_gaps
 from circle_conformance.goldens import golden_problem
 from circle_conformance.reference import Reference, run_case
 from circle_conformance.roundtrip import assert_round_trip
-from circle_conformance.selection import selected
-from circle_golden import Goldens
+from circle_conformance.suite.settings import Settings
 from circle_recipes import Recipe
 
-GOLDENS = Goldens()
 
-
-def test_golden(recipe: Recipe) -> None:
-    if problem := golden_problem(Reference(recipe.build()), GOLDENS.of(recipe.operator).get(recipe.id)):
+def test_golden(recipe: Recipe, settings: Settings) -> None:
+    reference, store = Reference(recipe.build()), settings.selection.golden_store
+    if store is None:
+        pytest.skip("there are no goldens for these cases; give --goldens")
+    if problem := golden_problem(reference, store.of(recipe.operator).get(recipe.id)):
         pytest.fail(problem, pytrace=False)
 
 
@@ -31,6 +31,7 @@ def test_rejection(rejection: Recipe) -> None:
     assert raised.value.__cause__ is None, "NumPy refused this, where the kernel should name the rule"
 
 
-def test_coverage(operator: str) -> None:
-    if gaps := list(coverage_gaps(operator, selected([operator]))):
+def test_coverage(operator: str, settings: Settings) -> None:
+    recipes = [recipe for recipe in settings.selection.available if recipe.operator == operator]
+    if gaps := list(coverage_gaps(operator, recipes)):
         pytest.fail("\n".join(gaps), pytrace=False)

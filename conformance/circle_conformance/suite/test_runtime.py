@@ -1,46 +1,53 @@
 """Another runtime against the goldens."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 
 import pytest
 
-from circle_conformance.goldens import expected_outputs, golden_problem
-from circle_conformance.known_failures import KnownFailures
-from circle_conformance.reference import Reference
-from circle_conformance.runtimes.worker import Worker
-from circle_conformance.verdict import judge
-from circle_golden import Goldens
+from circle_conformance.reference import main_type
+from circle_conformance.runtimes.runner import Runner
+from circle_conformance.selection import StaleGoldenError
+from circle_conformance.suite.settings import Settings
+from circle_conformance.verdict import Result, Verdict, judge
 from circle_recipes import Recipe
-
-GOLDENS = Goldens()
+from circle_ref.errors import CircleError
 
 
 @pytest.fixture(scope="session")
-def worker(pytestconfig: pytest.Config) -> Iterator[Worker]:
-    with Worker(pytestconfig.option.runtime) as started:
+def runner(settings: Settings) -> Iterator[Runner]:
+    try:
+        started = settings.runtime.start()
+    except CircleError as error:
+        raise pytest.fail.Exception(str(error), pytrace=False) from None
+    with started:
         yield started
 
 
-@pytest.fixture(scope="session")
-def known(pytestconfig: pytest.Config) -> KnownFailures:
-    return KnownFailures.shipped(pytestconfig.option.runtime)
+def test_runtime(recipe: Recipe, runner: Runner, settings: Settings, request: pytest.FixtureRequest) -> None:
+    label, verdict = _outcome(recipe, runner, settings)
+    entry = settings.known.entry_for(recipe.id)
+    listed = (entry.kind, entry.reason) if entry else (None, None)
+    result = Result(recipe.id, recipe.operator, label, verdict.kind, verdict.detail, *listed)
+    request.node.user_properties += asdict(result).items()
+    if result.kind == "skipped":
+        pytest.skip(result.detail)
+    if result.surprise and not settings.write_known_failures:
+        lines = [f"{result.kind} ({result.surprise}): {result.detail}", settings.reproduction(recipe.id)]
+        pytest.fail("\n".join(lines), pytrace=False)
+    if result.kind != "passed":
+        pytest.xfail(f"{result.kind}: {result.listed_reason or result.detail}")
 
 
-def test_runtime(recipe: Recipe, worker: Worker, known: KnownFailures) -> None:
-    reference = Reference(recipe.build(), worker.arithmetic)
-    if reference.arithmetic != worker.arithmetic:
-        pytest.skip(f"the case is about the arithmetic {reference.arithmetic}")
-    expected = reference.outputs
-    if worker.arithmetic == (reference.case.arithmetic or "litert"):
-        golden = GOLDENS.of(recipe.operator).get(recipe.id)
-        if (problem := golden_problem(reference, golden)) or golden is None:
-            pytest.fail(f"the reference departs from its golden: {problem}", pytrace=False)
-        expected = expected_outputs(reference, golden)
-    verdict, entry = judge(worker, reference, expected, worker.one_step), known.entry_for(recipe.id)
-    if verdict.kind == "skipped":
-        pytest.skip(verdict.detail)
-    if entry and entry.kind == verdict.kind:
-        pytest.xfail(entry.reason)
-    if entry or verdict.kind != "passed":
-        listed = f" (listed as {entry.kind})" if entry else ""
-        pytest.fail(f"{verdict.kind}{listed}: {verdict.detail}", pytrace=False)
+def _outcome(recipe: Recipe, runner: Runner, settings: Settings) -> tuple[str, Verdict]:
+    selection = settings.selection
+    try:
+        reference = selection.reference(recipe, runner.arithmetic)
+    except CircleError as error:
+        if selection.recipes and not isinstance(error, StaleGoldenError):
+            return "none", Verdict("skipped", f"the reference has no result: {error}")
+        raise pytest.fail.Exception(str(error), pytrace=False) from None
+    label = main_type(reference.case, recipe.operator)
+    if reference.arithmetic != runner.arithmetic and not selection.exported:
+        return label, Verdict("skipped", f"the case is about the arithmetic {reference.arithmetic}")
+    return label, judge(runner, reference, reference.outputs, runner.one_step)

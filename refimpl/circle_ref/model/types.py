@@ -103,8 +103,12 @@ def is_quantized(tensor: Tensor) -> bool:
     return any(quantization.scale or ()) or isinstance(quantization.details, BlockwiseQuantization)
 
 
+def label_of_type(type_name: str) -> str:
+    return _TYPES[type_name][0] if type_name in _TYPES else type_name
+
+
 def label_of(tensor: Tensor) -> str:
-    label = _TYPES[tensor.type][0] if tensor.type in _TYPES else tensor.type
+    label = label_of_type(tensor.type)
     return f"q{label}" if is_quantized(tensor) else label
 
 

@@ -1,0 +1,119 @@
+"""Find the operator where a runtime goes wrong on a model, or where two models part.
+
+diff MODEL --runtime NAME  checks the outputs, then replays each operator alone on the reference's inputs, and
+                           writes each diverging one as a case that stands alone.
+diff MODEL OTHER           runs both on the reference, and compares outputs and tensors of the same name.
+"""
+
+import argparse
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import circle_ref
+from circle_conformance.cli import options as shared
+from circle_conformance.diff.against_runtime import compared, operators_compared
+from circle_conformance.diff.between_models import models_compared
+from circle_conformance.diff.plot import write_diff_report
+from circle_conformance.diff.rows import Row
+from circle_conformance.export.folder import require_replaceable
+from circle_conformance.export.writing import export
+from circle_conformance.reference import Reference
+from circle_conformance.user_cases import calls_from
+from circle_conformance.verdict import FAILURES
+from circle_recipes import Case
+from circle_ref.cli import frame
+from circle_ref.errors import InvalidInputError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    frame.add_model(parser)
+    parser.add_argument("other", nargs="?", metavar="OTHER", help="a second model, in place of a runtime")
+    shared.add_runtime(parser)
+    parser.add_argument(
+        "--inputs", nargs="+", metavar="FILE", help="input files as for circle-ref run (default: seeded)"
+    )
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="the seed of the seeded inputs")
+    parser.add_argument("--signature", metavar="KEY", help="the signature to run (default: subgraph 0)")
+    help = "for two models: the absolute difference that is allowed on top of the error bounds"
+    parser.add_argument("--tolerance", type=float, default=0.0, metavar="X", help=help)
+    help = "the folder for the cases of diverging operators (default: %(default)s)"
+    parser.add_argument("--out", default="circle-diff", metavar="FOLDER", help=help)
+    parser.add_argument("--report", metavar="FILE", help="write an HTML page with a plot of the errors")
+    frame.add_limits(parser)
+
+
+def main(options: argparse.Namespace) -> int:
+    runtime = shared.runtime_choice(options).name
+    if bool(runtime) == bool(options.other):
+        raise InvalidInputError("give either a second model, or --runtime or --command")
+    model = circle_ref.load(options.model)
+    signatures = [] if options.signature is None else [options.signature]
+    calls = calls_from(model, [options.inputs] if options.inputs else [], signatures, seed=options.seed)
+    if not options.inputs:
+        print(f"No inputs given: using seeded inputs (seed {options.seed}).")
+    if len(calls) > 1:
+        print(f"Using the first of {len(calls)} samples.")
+    case = Case("model", model, (calls[0],))
+    is_same, rows, summary = _against_runtime(case, options) if runtime else _between_models(case, options)
+    for line in summary:
+        print(frame.printable(line))
+    if options.report:
+        write_diff_report(
+            options.report, f"{Path(options.model).name} against {runtime or Path(options.other).name}", summary, rows
+        )
+    return frame.SUCCESS if is_same else frame.FAILED
+
+
+def _against_runtime(case: Case, options: argparse.Namespace) -> tuple[bool, list[Row], list[str]]:
+    choice = shared.runtime_choice(options)
+    require_replaceable(Path(options.out))
+    rows, references = [], []
+    with choice.start() as runner:
+        whole = compared(runner, Reference(case, runner.arithmetic), "the whole model", "")
+        for row, reference in operators_compared(runner, case):
+            rows.append(row)
+            references += [reference] if reference and row.kind in FAILURES else []
+    _show([whole], always=True)
+    diverging = _show(rows)
+    replayed = sum(row.kind != "skipped" for row in rows)
+    if diverging:
+        export(Path(options.out), references, one_step=runner.one_step)
+        again = replace(choice, arithmetic=None, compare=None).arguments()
+        summary = [
+            f"{len(diverging)} of {replayed} operators diverge. The first is {diverging[0].place}.",
+            f"Each is a case in {options.out}: {shlex.join(['circle-conformance', 'test', '--exported', options.out, *again])}",
+        ]
+    elif whole.kind in FAILURES:
+        summary = [
+            f"All {replayed} operators are right alone, but the whole model is not ({whole.kind}).",
+            "Look at how the runtime joins them: fusion, memory planning, the order of inputs and outputs, or state.",
+        ]
+    elif whole.kind == "skipped" and not replayed:
+        raise InvalidInputError(f"nothing could be compared: {whole.detail}")
+    else:
+        summary = [f"No operator diverges: {replayed} were replayed alone."]
+    summary += [f"{len(rows) - replayed} could not be replayed alone."] * (replayed < len(rows))
+    return not diverging and whole.kind not in FAILURES, rows, summary
+
+
+def _between_models(case: Case, options: argparse.Namespace) -> tuple[bool, list[Row], list[str]]:
+    other, arithmetic = circle_ref.load(options.other), options.arithmetic or "litert"
+    outputs, tensors = models_compared(case.model, other, case.calls[0], arithmetic, options.tolerance)
+    differing, parted = _show(outputs, always=True), _show(tensors)
+    first = f" The first is {parted[0].name!r}, from {parted[0].place}." if parted else ""
+    summary = [
+        f"{len(differing)} of {len(outputs)} outputs differ.",
+        f"{len(parted)} of {len(tensors)} tensors of the same name differ.{first}",
+    ]
+    return not differing, tensors or outputs, summary
+
+
+def _show(rows: Sequence[Row], always: bool = False) -> list[Row]:
+    """Print the rows that fail, or all, and give those that fail."""
+    for row in rows:
+        if always or row.kind in FAILURES:
+            name, size = f" {row.name!r}" if row.name else "", f" ({row.size})" if row.error else ""
+            print(frame.printable(f"{row.place}{name}: {row.kind}{size}{': ' * bool(row.detail)}{row.detail}"))
+    return [row for row in rows if row.kind in FAILURES]

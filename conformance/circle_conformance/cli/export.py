@@ -1,0 +1,76 @@
+"""Write cases as folders of plain files: models, inputs, expected outputs and error bounds.
+
+With no SOURCE, the suite's own cases are written. OUT must be new, empty, or an earlier export with nothing added.
+To judge what a device computed from them: circle-conformance test --exported OUT --outputs FOLDER
+"""
+
+import argparse
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import circle_ref
+from circle_conformance.cli import options as shared
+from circle_conformance.export.layouts import LAYOUTS
+from circle_conformance.export.writing import export
+from circle_conformance.reference import Reference
+from circle_conformance.selection import Selection, StaleGoldenError
+from circle_conformance.user_cases import calls_from, model_recipe
+from circle_recipes import Recipe
+from circle_ref.cli import frame
+from circle_ref.errors import CircleError, InvalidInputError
+from circle_ref.progress import Progress
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("out", metavar="OUT", help="the folder to write")
+    parser.add_argument("sources", nargs="*", metavar="SOURCE", help="your own models or cases, as with --recipes")
+    parser.add_argument("--layout", choices=LAYOUTS, default="raw", help="how arrays are stored (default: raw)")
+    shared.add_comparison(parser, "exact")
+    frame.add_arithmetic(parser)
+    shared.add_selection(parser)
+    group = parser.add_argument_group("the calls of one model")
+    help = "input files as for circle-ref run; give it again for each further call, with the state kept"
+    group.add_argument("--inputs", nargs="+", action="append", default=[], metavar="FILE", help=help)
+    group.add_argument("--steps", type=int, metavar="N", help="N calls on seeded inputs, with the state kept")
+    group.add_argument("--seed", type=int, metavar="N", help="the seed of the first call's seeded inputs")
+    help = "the signature to call; give it once for all calls, or once for each"
+    group.add_argument("--signature", action="append", default=[], metavar="KEY", help=help)
+    frame.add_limits(parser)
+
+
+def main(options: argparse.Namespace) -> int:
+    options.recipes += options.sources
+    selection = shared.selection(options)
+    has_calls = options.inputs or options.signature or options.steps is not None or options.seed is not None
+    recipes = [_one_model(options)] if has_calls else selection.cases
+    with Progress("cases", len(recipes)) as progress:
+        references = _references(selection, recipes, options.arithmetic, progress)
+        manifest = export(Path(options.out), references, options.layout, options.compare == "one-step")
+    for each in manifest["left_out"]:
+        print(frame.printable(f"left out {each['id']}: {each['reason']}"))
+    print(f"wrote {len(manifest['cases'])} cases to {options.out}")
+    return frame.SUCCESS
+
+
+def _one_model(options: argparse.Namespace) -> Recipe:
+    if len(options.recipes) != 1 or options.goldens:
+        raise InvalidInputError("--inputs, --steps, --seed and --signature need exactly one model, and no --goldens")
+    model = circle_ref.load(options.recipes[0])
+    calls = calls_from(model, options.inputs, options.signature, options.steps, options.seed or 0)
+    return model_recipe(model, Path(options.recipes[0]).resolve().name, calls)
+
+
+def _references(
+    selection: Selection, recipes: Sequence[Recipe], arithmetic: str, progress: Progress
+) -> Iterator[Reference]:
+    for recipe in recipes:
+        progress.advance()
+        try:
+            reference = selection.reference(recipe, arithmetic)
+        except CircleError as error:
+            if len(recipes) == 1 or selection.is_suite or isinstance(error, StaleGoldenError):
+                raise
+            print(frame.printable(f"left out {recipe.id}: {error}"))
+            continue
+        if reference.arithmetic == arithmetic:
+            yield reference

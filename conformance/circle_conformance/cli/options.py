@@ -1,0 +1,73 @@
+"""Options that several commands share."""
+
+import argparse
+import math
+import re
+
+from circle_conformance.runtimes.choice import RuntimeChoice
+from circle_conformance.runtimes.names import BUILT_IN
+from circle_conformance.runtimes.runner import DEFAULT_TIMEOUT
+from circle_conformance.selection import Selection
+from circle_ref.cli import frame
+
+
+def add_selection(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("choosing cases")
+    for flag, metavar, help in [
+        ("--op", "NAMES", "operators, with commas between; patterns such as 'REDUCE_*' work"),
+        ("--type", "TYPES", "types of the main operand, such as f32,qi8 or INT8"),
+        ("--id", "PATTERN", "case ids, such as 'CONV_2D/*padding=SAME*'"),
+        (
+            "--recipes",
+            "SOURCE",
+            "your own cases: a .py file or module, a model, or a folder of models and test.recipe files",
+        ),
+    ]:
+        group.add_argument(flag, action="append", default=[], metavar=metavar, help=help)
+    group.add_argument("--goldens", metavar="FOLDER", help="the goldens of your own cases")
+    group.add_argument("--shard", type=_shard, default=(1, 1), metavar="I/N", help="the Ith of N parts, counted from 1")
+
+
+def selection(options: argparse.Namespace) -> Selection:
+    exported = getattr(options, "exported", None)
+    return Selection(options.recipes, exported, options.goldens, options.op, options.type, options.id, options.shard)
+
+
+def add_runtime(parser: argparse.ArgumentParser, with_outputs: bool = False) -> None:
+    group = parser.add_argument_group("the runtime under test")
+    one_of = group.add_mutually_exclusive_group()
+    help = f"{', '.join(BUILT_IN)}, an entry point, module:Class or file.py:Class"
+    one_of.add_argument("--runtime", metavar="NAME", help=help)
+    help = "an executable, as in 'my-runner {model} {input_prefix} {output_prefix}'; no shell is involved"
+    one_of.add_argument("--command", metavar="TEMPLATE", help=help)
+    if with_outputs:
+        one_of.add_argument("--outputs", metavar="FOLDER", help="outputs that a device computed from --exported")
+    help = f"the time that one case may take (default: {DEFAULT_TIMEOUT:g})"
+    group.add_argument("--timeout", type=positive, default=DEFAULT_TIMEOUT, metavar="SECONDS", help=help)
+    add_comparison(parser, None)
+    frame.add_arithmetic(parser, None)
+
+
+def add_comparison(parser: argparse.ArgumentParser, default: str | None) -> None:
+    help = f"one-step lets a rescaled quantized value be off by one (default: {default or 'that of the runtime'})"
+    parser.add_argument("--compare", choices=["exact", "one-step"], default=default, help=help)
+
+
+def runtime_choice(options: argparse.Namespace) -> RuntimeChoice:
+    outputs = getattr(options, "outputs", None)
+    return RuntimeChoice(
+        options.runtime, options.command, outputs, options.timeout, options.arithmetic, options.compare
+    )
+
+
+def positive(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise argparse.ArgumentTypeError("expected a positive number")
+    return float(text)
+
+
+def _shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d+)/(\d+)", text)
+    if not (match and 1 <= int(match[1]) <= int(match[2])):
+        raise argparse.ArgumentTypeError("expected I/N with I from 1 to N")
+    return int(match[1]), int(match[2])

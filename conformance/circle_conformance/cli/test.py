@@ -1,0 +1,74 @@
+"""Run the conformance suite on a runtime.
+
+Each case ends as passed, wrong, unsupported, crashed, timed out or skipped. The run passes if every failure is
+listed as known, and every listed case fails as listed. With no runtime, the suite checks the reference itself:
+its goldens, round trips, rejections and coverage.
+
+Other arguments go to pytest, such as -n 4, -x or --junitxml FILE.
+"""
+
+import argparse
+import os
+from pathlib import Path
+
+from circle_conformance.cli import options as shared
+from circle_ref.cli import frame
+from circle_ref.errors import InvalidInputError
+
+PASSES_ON = True
+_SUITE = Path(__file__).parents[1] / "suite"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    shared.add_runtime(parser, with_outputs=True)
+    shared.add_selection(parser)
+    parser.add_argument("--exported", metavar="FOLDER", help="take the cases from an export, or from one case of it")
+    parser.add_argument("--known-failures", metavar="FILE", help="a TOML list of the failures that are expected")
+    parser.add_argument(
+        "--write-known-failures", metavar="FILE", help="write that list from this run, keeping its reasons"
+    )
+    parser.add_argument("--json", metavar="FILE", help="write every verdict as JSON")
+    parser.add_argument("--report", metavar="FILE", help="write an HTML page")
+    frame.add_limits(parser)
+
+
+def main(options: argparse.Namespace) -> int:
+    import pytest
+
+    from circle_conformance.suite.settings import Settings, parsed
+
+    # A path that is no option's value names cases, as with --recipes.
+    while options.others and not options.others[0].startswith("-"):
+        options.recipes.append(options.others.pop(0))
+    runtime, rewritten = shared.runtime_choice(options), options.write_known_failures
+    _check_combination(options, has_runtime=runtime.name is not None)
+    known = options.known_failures or (rewritten if rewritten and Path(rewritten).exists() else None)
+    outputs = (rewritten, options.json, options.report)
+    option = Settings(shared.selection(options), runtime, known, *outputs, dict(options.limit)).as_option()
+    # Whatever is wrong with the cases or the list is said here in one line, before pytest starts.
+    settings = parsed(option.partition("=")[2])
+    if not (settings.selection.cases if runtime.name else settings.selection.chosen):
+        raise InvalidInputError("no case matches the selection")
+    _ = settings.known
+    file, style = ("test_runtime.py", ["--tb=no", "-rN"]) if runtime.name else ("test_reference.py", ["--tb=short"])
+    isolation = ["-c", os.devnull, f"--rootdir={_SUITE}", f"--confcutdir={_SUITE}", "-p", "no:cacheprovider"]
+    quiet = ["-q", "--capture=no", "-o", "console_output_style=classic"]
+    status = pytest.main([str(_SUITE / file), option, *isolation, *quiet, *style, *options.others])
+    return {0: frame.SUCCESS, 1: frame.FAILED, pytest.ExitCode.NO_TESTS_COLLECTED: frame.FAILED}.get(
+        status, frame.UNUSABLE
+    )
+
+
+def _check_combination(options: argparse.Namespace, has_runtime: bool) -> None:
+    for name in ("exported", "known_failures", "write_known_failures", "json", "report", "arithmetic", "compare"):
+        if getattr(options, name) and not has_runtime:
+            raise InvalidInputError(f"--{name.replace('_', '-')} needs --runtime, --command or --outputs")
+    if options.outputs and not options.exported:
+        raise InvalidInputError("--outputs needs --exported")
+    if options.exported and (options.recipes or options.goldens or options.arithmetic or options.compare):
+        raise InvalidInputError(
+            "an export fixes its cases, goldens, arithmetic and comparison; choose them when exporting"
+        )
+    for name in filter(None, (options.write_known_failures, options.json, options.report)):
+        if not Path(name).absolute().parent.is_dir():
+            raise InvalidInputError(f"cannot write {name}: its folder does not exist")

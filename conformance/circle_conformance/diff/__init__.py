@@ -1,0 +1,1 @@
+"""Finding where a runtime departs from the reference, or one model from another."""

@@ -1,0 +1,80 @@
+"""Each operator of a model as a case of its own, fed what the reference fed it."""
+
+from dataclasses import replace
+
+from circle_conformance.reference import run_case
+from circle_recipes import Call, Case
+from circle_ref.execution.machine import Event
+from circle_ref.model import BlockwiseQuantization, Buffer, Model, Subgraph, Tensor
+from circle_ref.model.graph import ABSENT, Shape
+from circle_ref.model.types import Array
+
+
+def first_events(case: Case, arithmetic: str) -> list[Event]:
+    """The first run of each of the model's operators, inside subgraphs too."""
+    events: dict[object, Event] = {}
+
+    def note(event: Event) -> None:
+        place = event.step.place
+        if place.model.subgraphs is case.model.subgraphs:
+            events.setdefault((place.subgraph, place.operator), event)
+
+    run_case(case, arithmetic, note)
+    return list(events.values())
+
+
+def needs_its_model(event: Event) -> bool:
+    """Whether the operator works on resources that other operators set up."""
+    site = event.step.kernel.choice.site
+    specs = [*(each.spec for each in event.inputs if each), *site.outputs]
+    return not site.outputs or any(spec.type == "RESOURCE" for spec in specs)
+
+
+def alone(event: Event) -> Case:
+    step, model = event.step, event.step.place.model
+    source = model.subgraphs[step.place.subgraph or 0]
+    calls_subgraphs = "context" in step.kernel.choice.kernel.keywords
+    copy = _Copy(model, source, list(model.buffers) if calls_subgraphs else [Buffer()])
+    given: dict[int, Array] = {}
+    for index, operand in zip(step.inputs, event.inputs, strict=True):
+        if operand and not (operand.spec.is_constant or operand.spec.tensor.is_variable):
+            given[copy.tensor(index, operand.shape)] = operand.values
+    inputs = tuple(ABSENT if index == ABSENT else copy.tensor(index) for index in step.inputs)
+    outputs = tuple(copy.tensor(index, values.shape) for index, values in zip(step.outputs, event.outputs, strict=True))
+    intermediates = step.operator.intermediates and tuple(map(copy.tensor, step.operator.intermediates))
+    operator = replace(
+        step.operator, inputs=inputs, outputs=outputs, intermediates=intermediates, debug_metadata_index=-1
+    )
+    graph = Subgraph(tuple(copy.tensors), (operator,), tuple(given), outputs, "main")
+    lone = Model((graph, *(model.subgraphs[1:] if calls_subgraphs else ())), tuple(copy.buffers), path=model.path)
+    id = f"{step.kernel.choice.kernel.operator}/subgraph{step.place.subgraph}_operator{step.place.operator}"
+    return Case(id, lone, (Call(tuple(given.values())),))
+
+
+class _Copy:
+    """Tensors copied into a new subgraph, each once."""
+
+    def __init__(self, model: Model, source: Subgraph, buffers: list[Buffer]) -> None:
+        self.tensors: list[Tensor] = []
+        self.buffers = buffers
+        self._model, self._source = model, source
+        self._indices: dict[int, int] = {}
+
+    def tensor(self, index: int, shape: Shape | None = None) -> int:
+        """With a shape, the tensor is computed or given, and is declared with exactly that shape."""
+        if index not in self._indices:
+            tensor = self._with_its_scales(self._source.tensors[index])
+            data = self._model.data_of(tensor) if shape is None else None
+            tensor = tensor if shape is None else replace(tensor, shape=shape, shape_signature=None)
+            self.buffers.append(Buffer(data))
+            self._indices[index] = len(self.tensors)
+            self.tensors.append(replace(tensor, buffer=len(self.buffers) - 1 if data else 0))
+        return self._indices[index]
+
+    def _with_its_scales(self, tensor: Tensor) -> Tensor:
+        quantization = tensor.quantization
+        if not (quantization and isinstance(details := quantization.details, BlockwiseQuantization)):
+            return tensor
+        zero_points = self.tensor(details.zero_points) if details.zero_points >= 0 else details.zero_points
+        details = replace(details, scales=self.tensor(details.scales), zero_points=zero_points)
+        return replace(tensor, quantization=replace(quantization, details=details))

@@ -1,0 +1,42 @@
+"""One compared operator or tensor, and the size of its error."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from circle_conformance.compare import errors
+from circle_ref.model.types import Array
+
+
+@dataclass(frozen=True)
+class Row:
+    place: str
+    name: str
+    kind: str
+    """The kind of a verdict."""
+    detail: str = ""
+    error: float = 0.0
+    unit: str = ""
+
+    @property
+    def size(self) -> str:
+        return f"{self.error:.3g} {self.unit}" if self.unit else ""
+
+
+def largest_error(got: Sequence[Array], expected: Sequence[Array], bounds: Sequence[Array]) -> tuple[float, str]:
+    """In steps for integers, and as a share of the bound for floats that have one."""
+    largest = 0.0, ""
+    for array, wanted, bound in zip(got, expected, bounds, strict=False):
+        if (array.dtype, array.shape) != (wanted.dtype, wanted.shape) or wanted.dtype.kind in "Ob":
+            continue
+        error = errors(array, wanted)
+        if wanted.dtype.kind in "iu":
+            unit = "steps"
+        elif bound.any():
+            with np.errstate(all="ignore"):
+                error, unit = np.where(error > 0, error / bound, 0), "of the bound"
+        else:
+            unit = "absolute"
+        largest = max(largest, (float(error.max(initial=0)), unit))
+    return largest

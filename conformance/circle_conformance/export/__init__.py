@@ -1,0 +1,1 @@
+"""Cases as folders of plain files, for targets that have no Python."""

@@ -1,0 +1,53 @@
+"""Where a call's arrays lie in a case's folder."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from circle_ref.formats.foreign import reading
+from circle_ref.formats.tensor_files import write_npz
+from circle_ref.formats.tensor_files.npy import read_npz
+from circle_ref.model import Tensor, types
+from circle_ref.model.types import Array
+from circle_ref.numerics import storage
+
+FORMAT = 1
+LAYOUTS = ("raw", "npz", "c", "nnpackage")
+MANIFEST, CASE_FILE, MODEL = "manifest.json", "case.json", "model.circle"
+
+OUTPUT_PREFIX = f"{MODEL}.output"
+"""Left free for a runtime's own outputs, so that running a case in place cannot overwrite what is expected."""
+_PREFIXES = {"input": f"{MODEL}.input", "output": "expected.output", "bound": "bound.output"}
+_NPZ = "io.npz"
+
+
+def call_folder(case_folder: Path, number: int) -> Path:
+    return case_folder / f"step{number}" if number else case_folder
+
+
+def file_of(layout: str, number: int, role: str, position: int) -> str:
+    """The file that holds an array, from the case's folder."""
+    return (call_folder(Path(), number) / (_NPZ if layout == "npz" else f"{_PREFIXES[role]}{position}")).as_posix()
+
+
+def write_arrays(case_folder: Path, layout: str, number: int, roles: Mapping[str, Sequence[Array]]) -> None:
+    call_folder(case_folder, number).mkdir(exist_ok=True)
+    if layout == "npz":
+        write_npz(call_folder(case_folder, number) / _NPZ, **roles)
+        return
+    for role, arrays in roles.items():
+        for position, values in enumerate(arrays):
+            path = case_folder / file_of(layout, number, role, position)
+            path.write_bytes(storage.encode(types.type_of_dtype(values.dtype), values))
+            if role != "bound":
+                Path(f"{path}.shape").write_text(",".join(map(str, values.shape or (1,))))
+
+
+def read_arrays(case_folder: Path, layout: str, number: int, role: str, tensors: Sequence[Tensor]) -> list[Array]:
+    if layout == "npz":
+        return read_npz(call_folder(case_folder, number) / _NPZ, tensors, role)
+    arrays = []
+    for position, tensor in enumerate(tensors):
+        path = case_folder / file_of(layout, number, role, position)
+        with reading(path, "raw file"):
+            arrays.append(storage.decode(tensor, path.read_bytes()))
+    return arrays

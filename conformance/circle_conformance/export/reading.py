@@ -1,0 +1,90 @@
+"""Reading an export back, so that it is judged by what it stores and not by today's interpreter."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import circle_ref
+from circle_conformance.export.layouts import CASE_FILE, FORMAT, LAYOUTS, MANIFEST, MODEL, read_arrays
+from circle_conformance.reference import Outputs, Reference
+from circle_recipes import Call, Case, Recipe
+from circle_ref.errors import InvalidInputError, MalformedFileError, UnsupportedError
+from circle_ref.formats.foreign import reading
+from circle_ref.limits import checked_shape
+from circle_ref.model import Tensor
+from circle_ref.model.types import Array
+
+
+@dataclass(frozen=True)
+class StoredCase(Case):
+    relative_folder: str = "."
+    outputs: Sequence[list[Array]] = ()
+    bounds: Sequence[list[Array]] = ()
+
+
+class StoredReference(Reference):
+    def __init__(self, case: StoredCase) -> None:
+        self.case, self.model, self.arithmetic = case, case.model, case.arithmetic or "litert"
+        self.outputs, self._bounds = list(case.outputs), list(case.bounds)
+
+    def bounds(self, one_step: bool = False) -> Outputs:  # noqa: ARG002
+        """The comparison was chosen at the export."""
+        return self._bounds
+
+
+def exported_recipes(root: Path) -> list[Recipe]:
+    """The cases of an export, or the one case of a folder from it."""
+    is_one_case = (root / CASE_FILE).exists()
+    if not (is_one_case or (root / MANIFEST).exists()):
+        raise InvalidInputError(f"{root} is not an export: it holds neither {MANIFEST} nor {CASE_FILE}")
+    path = root / (CASE_FILE if is_one_case else MANIFEST)
+    with reading(path, "manifest"):
+        content = _versioned(path)
+        cases = [{"id": content["id"], "folder": "."}] if is_one_case else content["cases"]
+        return [
+            Recipe(each["id"], each["id"].partition("/")[0], partial(_read_case, root, _inside(each["folder"])))
+            for each in cases
+        ]
+
+
+def _versioned(path: Path) -> dict[str, Any]:
+    content = json.loads(path.read_bytes())
+    if content["format"] != FORMAT:
+        raise UnsupportedError(f"it has format {content['format']!r}; this release reads {FORMAT}")
+    return content
+
+
+def _inside(name: str) -> str:
+    if Path(name).is_absolute() or ".." in Path(name).parts:
+        raise MalformedFileError(f"the path {name!r} leaves the export")
+    return name
+
+
+def _read_case(root: Path, relative_folder: str) -> StoredCase:
+    folder = root / relative_folder
+    with reading(folder / CASE_FILE, "case file"):
+        about = _versioned(folder / CASE_FILE)
+        if about["layout"] not in LAYOUTS:
+            raise UnsupportedError(f"its layout {about['layout']!r} is not one of {', '.join(LAYOUTS)}")
+        calls, outputs, bounds = [], [], []
+        for number, call in enumerate(about["calls"]):
+            read = partial(_read_role, folder, about["layout"], number)
+            calls.append(Call(tuple(read("input", call["inputs"])), call["signature"], call["reset"]))
+            outputs.append(read("output", call["outputs"]))
+            bounds.append(read("bound", [each | {"type": "FLOAT32"} for each in call["outputs"]]))
+        files = {name: circle_ref.load(folder / _inside(name)) for name in about["other_models"]}
+        model = circle_ref.load(folder / MODEL)
+        return StoredCase(
+            about["id"], model, tuple(calls), about["arithmetic"], files, relative_folder, outputs, bounds
+        )
+
+
+def _read_role(folder: Path, layout: str, number: int, role: str, described: Sequence[Any]) -> list[Array]:
+    tensors = [Tensor(each["name"], each["type"], checked_shape(each["shape"])) for each in described]
+    arrays = read_arrays(folder, layout, number, role, tensors)
+    if [values.shape for values in arrays] != [tensor.shape for tensor in tensors]:
+        raise MalformedFileError(f"the {role} arrays of call {number} do not have the shapes that it states")
+    return arrays

@@ -1,0 +1,146 @@
+"""Writing an export: a manifest, and a folder for each case that can also stand alone."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from circle_conformance.digest import case_digest
+from circle_conformance.export import c_headers
+from circle_conformance.export.folder import replacing_export
+from circle_conformance.export.layouts import CASE_FILE, FORMAT, MANIFEST, MODEL, file_of, write_arrays
+from circle_conformance.reference import Outputs, Reference, main_type, save_files
+from circle_ref.errors import InvalidInputError, UnsupportedError
+from circle_ref.execution.entry import entry_point
+from circle_ref.formats import to_bytes
+from circle_ref.model import Tensor, types
+from circle_ref.model.types import Array
+
+_LONGEST_NAME = 120
+
+
+def export(out: Path, references: Iterable[Reference], layout: str = "raw", one_step: bool = False) -> dict[str, Any]:
+    """Write the cases, and give the manifest. A case that the layout cannot hold is listed there as left out."""
+    manifest: dict[str, Any] = {"format": FORMAT, "generator": f"circle-ref {version('circle-ref')}", "layout": layout}
+    manifest |= {"cases": [], "left_out": []}
+    with replacing_export(out) as draft:
+        taken: set[str] = set()
+        for reference in references:
+            if reason := _beyond(layout, reference):
+                manifest["left_out"].append({"id": reference.case.id, "reason": reason})
+                continue
+            folder = _folder_name(reference.case.id, taken)
+            _write_case(draft / folder, reference, layout, one_step, manifest["generator"])
+            manifest["cases"].append({"id": reference.case.id, "folder": folder})
+        if not manifest["cases"]:
+            reasons = "; ".join(sorted({each["reason"] for each in manifest["left_out"]}))
+            raise InvalidInputError(f"there is no case to export. {reasons}".strip())
+        if layout == "c":
+            c_headers.write_index(draft, manifest["cases"])
+        manifest["files"] = sorted(path.relative_to(draft).as_posix() for path in draft.rglob("*") if path.is_file())
+        _write_json(draft / MANIFEST, manifest)
+    return manifest
+
+
+def _beyond(layout: str, reference: Reference) -> str | None:
+    calls = reference.case.calls
+    arrays = [
+        values for call, outputs in zip(calls, reference.outputs, strict=True) for values in (*call.inputs, *outputs)
+    ]
+    if layout == "nnpackage" and (len(calls) > 1 or calls[0].signature is not None):
+        return "A package's goldens are one call of subgraph 0."
+    strings = [text for values in arrays if values.dtype.kind == "O" for text in values.flat]
+    if layout in ("npz", "nnpackage") and any(text.endswith(b"\0") for text in strings):
+        return "Arrays of fixed width cannot hold a string that ends in NUL."
+    return None
+
+
+def _folder_name(id: str, taken: set[str]) -> str:
+    """OPERATOR/rest, in characters that are safe everywhere, and distinct even where letter case is not."""
+    operator, _, rest = id.partition("/")
+    parts = [re.sub(r"[^\w=,.+-]|^[.-]|\.$", "_", part.replace("/", "--"), flags=re.ASCII) for part in (operator, rest)]
+    name = "/".join(part[:_LONGEST_NAME] or "_" for part in parts)
+    if name.lower() in taken:
+        name += "-" + hashlib.sha256(ascii(id).encode()).hexdigest()[:8]
+    taken.add(name.lower())
+    return name
+
+
+def _write_case(folder: Path, reference: Reference, layout: str, one_step: bool, generator: str) -> None:
+    case, bounds = reference.case, _as_float32(reference.bounds(one_step))
+    folder.mkdir(parents=True)
+    models = {MODEL: to_bytes(reference.model)}
+    with suppress(UnsupportedError):
+        models["model.tflite"] = to_bytes(reference.model, "tflite")
+    for name, content in models.items():
+        (folder / name).write_bytes(content)
+    save_files(case, folder)
+    for number, (call, outputs) in enumerate(zip(case.calls, reference.outputs, strict=True)):
+        write_arrays(folder, layout, number, {"input": call.inputs, "output": outputs, "bound": bounds[number]})
+    if layout == "c":
+        c_headers.write_case(folder, reference, models[MODEL], bounds)
+    if layout == "nnpackage":
+        from circle_ref.formats.nnpackage import write_package
+
+        write_package(folder, reference.model, case.calls[0].inputs, reference.outputs[0])
+    description = {
+        "format": FORMAT,
+        "generator": generator,
+        "id": case.id,
+        "type": main_type(case, case.id.partition("/")[0]),
+        "digest": case_digest(case),
+        "arithmetic": reference.arithmetic,
+        "comparison": "one-step" if one_step else "exact",
+        "confirmed_by": reference.confirmed_by,
+        "layout": layout,
+        "models": list(models),
+        "other_models": sorted(case.files),
+        "calls": list(_described_calls(reference, layout)),
+    }
+    _write_json(folder / CASE_FILE, description)
+
+
+def _as_float32(bounds: Outputs) -> Outputs:
+    """Rounded up, so that no bound shrinks."""
+
+    def rounded_up(bound: Array) -> Array:
+        with np.errstate(over="ignore"):
+            near = bound.astype(np.float32)
+        return np.where(near < bound, np.nextafter(near, np.float32(np.inf)), near)
+
+    return [[rounded_up(bound) for bound in call] for call in bounds]
+
+
+def _described_calls(reference: Reference, layout: str) -> Iterator[dict[str, Any]]:
+    for number, (call, outputs) in enumerate(zip(reference.case.calls, reference.outputs, strict=True)):
+        entry = entry_point(reference.model, call.signature)
+        yield {
+            "signature": call.signature,
+            "reset": call.reset,
+            "inputs": [
+                _described(*each) | {"file": file_of(layout, number, "input", at)}
+                for at, each in enumerate(zip(entry.input_names, entry.input_tensors, call.inputs, strict=True))
+            ],
+            "outputs": [
+                _described(*each)
+                | {"file": file_of(layout, number, "output", at), "bound_file": file_of(layout, number, "bound", at)}
+                for at, each in enumerate(zip(entry.output_names, entry.output_tensors, outputs, strict=True))
+            ],
+        }
+
+
+def _described(name: str, tensor: Tensor, values: Array) -> dict[str, Any]:
+    described = {"name": name, "type": types.type_of_dtype(values.dtype), "shape": values.shape}
+    if tensor.quantization and types.is_quantized(tensor):
+        described |= {"scale": tensor.quantization.scale, "zero_point": tensor.quantization.zero_point}
+    return described
+
+
+def _write_json(path: Path, content: dict[str, Any]) -> None:
+    path.write_bytes(f"{json.dumps(content, indent=1)}\n".encode())

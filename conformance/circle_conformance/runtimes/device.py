@@ -1,0 +1,30 @@
+"""Outputs that were computed elsewhere from an export, and copied back."""
+
+from pathlib import Path
+
+from circle_conformance.export.layouts import OUTPUT_PREFIX, call_folder
+from circle_conformance.export.reading import StoredCase
+from circle_conformance.reference import Outputs
+from circle_conformance.runtimes.raw_outputs import read_outputs
+from circle_conformance.runtimes.runner import Answer, Runner
+from circle_recipes import Case
+from circle_ref.errors import InvalidInputError
+from circle_ref.model import Model
+
+
+class DeviceOutputs(Runner):
+    """The files lie in a tree with the same folders as the export, which may be the export itself."""
+
+    def __init__(self, root: Path) -> None:
+        if not root.is_dir():
+            raise InvalidInputError(f"there is no folder {root}")
+        self._root = root
+        super().__init__("device")
+
+    def run(self, case: Case, model: Model, expected: Outputs) -> Answer:  # noqa: ARG002
+        assert isinstance(case, StoredCase)
+        folder = self._root / case.relative_folder
+        if not any(folder.rglob(f"{OUTPUT_PREFIX}*")):
+            return "unsupported", f"there are no files {OUTPUT_PREFIX}* in {case.relative_folder}"
+        answers = [read_outputs(call_folder(folder, at) / OUTPUT_PREFIX, arrays) for at, arrays in enumerate(expected)]
+        return next((answer for answer in answers if answer[0] != "ran"), ("ran", [arrays for _, arrays in answers]))

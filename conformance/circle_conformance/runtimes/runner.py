@@ -1,0 +1,60 @@
+"""Anything that can give a runtime's outputs for a case."""
+
+import shutil
+import signal
+import tempfile
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any, TypeVar
+
+from circle_conformance.reference import Outputs, save_files
+from circle_recipes import Case
+from circle_ref.formats import to_bytes
+from circle_ref.model import Model
+
+Answer = tuple[str, Any]
+"""("ran", the outputs of each call), or the kind of a verdict with its reason."""
+
+DEFAULT_TIMEOUT = 30.0
+R = TypeVar("R", bound="Runner")
+
+
+class Runner(ABC):
+    format = "circle"
+    arithmetic = "litert"
+    one_step = False
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.folder = Path(tempfile.mkdtemp(prefix="circle-conformance-"))
+        self.log = self.folder / "log"
+
+    @abstractmethod
+    def run(self, case: Case, model: Model, expected: Outputs) -> Answer:
+        """`expected` tells the types and shapes to a runtime that gives only bytes."""
+
+    def write_model(self, case: Case, model: Model) -> Path:
+        path = self.folder / f"model.{self.format}"
+        path.write_bytes(to_bytes(model, self.format))
+        save_files(case, self.folder)
+        return path
+
+    def with_log(self, reason: str) -> str:
+        """The reason, with the end of what the runtime printed."""
+        said = " ".join(self.log.read_bytes()[-2000:].decode(errors="replace").split())
+        return f"{reason} [{said[-300:]}]".replace(f"{self.folder}/", "") if said else reason
+
+    def close(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def __enter__(self: R) -> R:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def ending(status: int) -> str:
+    """How a process ended, from its exit status, which is negative for a signal."""
+    names = {each.value: each.name for each in signal.Signals}
+    return names.get(-status, f"signal {-status}") if status < 0 else f"exit status {status}"

@@ -1,0 +1,40 @@
+"""Turns the settings into parametrized tests."""
+
+from collections.abc import Iterator
+
+import pytest
+
+from circle_conformance.suite.outcome import Outcome
+from circle_conformance.suite.settings import OPTION, Settings, settings_of
+from circle_ref.kernels.declaration import all_kernels
+from circle_ref.limits import Limits, limited_by
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption(OPTION, help="set by circle-conformance test")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if not hasattr(config, "workerinput"):
+        config.pluginmanager.register(Outcome(settings_of(config)))
+
+
+@pytest.fixture(scope="session")
+def settings(pytestconfig: pytest.Config) -> Iterator[Settings]:
+    chosen = settings_of(pytestconfig)
+    with limited_by(Limits(**chosen.limits)):
+        yield chosen
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    settings = settings_of(metafunc.config)
+    selection = settings.selection
+    recipes = selection.chosen if settings.runtime.name or "runner" not in metafunc.fixturenames else []
+    for name, is_rejection in (("recipe", False), ("rejection", True)):
+        if name in metafunc.fixturenames:
+            chosen = [recipe for recipe in recipes if bool(recipe.refusal) == is_rejection]
+            metafunc.parametrize(name, chosen, ids=[recipe.id for recipe in chosen])
+    if "operator" in metafunc.fixturenames:
+        is_everything = len(recipes) == len(selection.available)
+        operators = {name for name in all_kernels() if is_everything} | {recipe.operator for recipe in recipes}
+        metafunc.parametrize("operator", sorted(operators & all_kernels().keys()) if selection.is_suite else [])

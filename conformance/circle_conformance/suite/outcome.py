@@ -1,0 +1,125 @@
+"""Gathers a run's results where pytest reports them: progress, the summary, the files and the exit status."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from circle_conformance.known_failures.writing import entries_after, write_entries
+from circle_conformance.reports import write_suite_report
+from circle_conformance.suite.settings import Settings
+from circle_conformance.verdict import KINDS, Result
+from circle_ref.atomic import write_text
+from circle_ref.cli.frame import FAILED, UNUSABLE, printable
+from circle_ref.errors import CircleError
+from circle_ref.progress import Progress
+
+JSON_FORMAT = 1
+
+
+class Outcome:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._progress = Progress("tests", 0)
+        self._results: list[Result] = []
+        self._errors: dict[str, list[str]] = defaultdict(list)
+        self._objections: list[str] = []
+        self._is_unusable = False
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self._progress.total = len(session.items)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids: Sequence[str]) -> None:
+        self._progress.total = len(ids)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_report_teststatus(self) -> Any:
+        category, _, word = yield
+        return category, "", word  # The progress bar stands in for a letter for each test.
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._progress.advance(report.when == "teardown")
+        fields: dict[str, Any] = dict(report.user_properties)
+        if report.when == "call" and "kind" in fields:
+            self._results.append(Result(**fields))
+        elif report.failed and self._settings.runtime.name:
+            self._errors[report.longreprtext.strip()].append(report.nodeid)
+            self._is_unusable |= report.when == "setup"
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        self._progress.close()
+        self._results.sort(key=lambda result: result.id)
+        is_finished = session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
+        if not (self._settings.runtime.name and is_finished) or session.config.option.collectonly:
+            return
+        if self._is_unusable:
+            session.exitstatus = UNUSABLE
+            return
+        self._objections = list(self._objections_to_the_run())
+        session.exitstatus = FAILED if self._objections else session.exitstatus
+        try:
+            self._write_files(session.exitstatus == pytest.ExitCode.OK)
+        except CircleError as error:
+            self._objections.append(str(error))
+            session.exitstatus = UNUSABLE
+
+    def _objections_to_the_run(self) -> Iterator[str]:
+        settings = self._settings
+        if not any(result.kind in ("passed", "wrong") for result in self._results):
+            yield "nothing was tested: no case gave outputs to compare"
+        if not settings.write_known_failures:
+            for pattern in settings.known.unmatched(recipe.id for recipe in settings.selection.available):
+                yield f"stale entry: the known failure {pattern!r} matches no case"
+
+    def _write_files(self, has_passed: bool) -> None:
+        settings = self._settings
+        if settings.write_known_failures:
+            ids = (recipe.id for recipe in settings.selection.available if not recipe.refusal)
+            write_entries(Path(settings.write_known_failures), entries_after(self._results, ids, settings.known))
+        if settings.json or settings.report:
+            rows = [
+                asdict(result) | {"surprise": result.surprise, "reproduce": settings.reproduction(result.id)}
+                for result in self._results
+            ]
+            run = {"format": JSON_FORMAT, "runtime": settings.runtime.name, "passed": has_passed}
+            run |= {"counts": self._counts(), "objections": [*self._objections, *self._errors], "cases": rows}
+            if settings.json:
+                write_text(settings.json, json.dumps(run, indent=1) + "\n")
+            if settings.report:
+                write_suite_report(settings.report, run)
+
+    def _counts(self) -> dict[str, int]:
+        counts = Counter(result.kind for result in self._results)
+        return {kind: counts[kind] for kind in KINDS}
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        for text, tests in self._errors.items():
+            terminalreporter.line(
+                text if self._is_unusable else f"ERROR in {len(tests)} tests, first {tests[0]}:\n{text}"
+            )
+        for line in self._summary() if self._settings.runtime.name and not self._is_unusable else ():
+            terminalreporter.line(printable(line))
+
+    def _summary(self) -> Iterator[str]:
+        settings = self._settings
+        surprises = [] if settings.write_known_failures else [each for each in self._results if each.surprise]
+        # A runtime that lacks an operator says the same of all its cases, so one stands for them.
+        groups: dict[object, list[Result]] = defaultdict(list)
+        for result in surprises:
+            groups[(result.operator, result.surprise) if result.kind == "unsupported" else result.id].append(result)
+        for first, *others in sorted(groups.values(), key=lambda group: group[0].kind != "unsupported"):
+            more = f" and {len(others)} more of {first.operator}" if others else ""
+            yield f"{first.kind.upper()} ({first.surprise}): {first.id}{more}"
+            yield from (f"    {line}" for line in (first.detail, settings.reproduction(first.id)) if line)
+        skips = Counter(result.detail for result in self._results if result.kind == "skipped")
+        yield from (f"{count} skipped: {reason}" for reason, count in skips.most_common(5))
+        yield from self._objections
+        counts = ", ".join(f"{count} {kind}" for kind, count in self._counts().items())
+        yield f"{settings.runtime.name}: {counts}; {len(surprises)} not as the known failures list them"
+        if settings.write_known_failures:
+            yield f"wrote {settings.write_known_failures}; give its new entries reasons of your own"

@@ -1,0 +1,56 @@
+"""What one run of the suite is asked to do. It travels to pytest, and on to its workers, as one JSON option."""
+
+import json
+import shlex
+from dataclasses import asdict, dataclass, field
+from functools import cache, cached_property
+from pathlib import Path
+
+import pytest
+
+from circle_conformance.known_failures import KnownFailures
+from circle_conformance.runtimes.choice import RuntimeChoice
+from circle_conformance.selection import Selection
+
+OPTION = "--circle-settings"
+
+
+@dataclass(frozen=True)
+class Settings:
+    selection: Selection = field(default_factory=Selection)
+    runtime: RuntimeChoice = field(default_factory=RuntimeChoice)
+    known_failures: str | None = None
+    write_known_failures: str | None = None
+    json: str | None = None
+    report: str | None = None
+    limits: dict[str, int] = field(default_factory=dict)
+
+    def as_option(self) -> str:
+        return f"{OPTION}={json.dumps(asdict(self))}"
+
+    @cached_property
+    def known(self) -> KnownFailures:
+        """The user's list, or else the one that comes with a built-in runtime, for its own standard of judging."""
+        if self.known_failures:
+            return KnownFailures([Path(self.known_failures)])
+        is_default = self.selection.is_suite and not (self.runtime.arithmetic or self.runtime.compare)
+        return KnownFailures.shipped(self.runtime.runtime or "") if is_default else KnownFailures()
+
+    def reproduction(self, id: str) -> str:
+        """The command that runs one case again."""
+        selection = self.selection
+        sources = [("--exported", selection.exported), *(("--recipes", each) for each in selection.recipes)]
+        words = [
+            word for flag, value in (*sources, ("--goldens", selection.goldens)) if value for word in (flag, value)
+        ]
+        return shlex.join(["circle-conformance", "test", *self.runtime.arguments(), *words, "--id", id])
+
+
+def settings_of(config: pytest.Config) -> Settings:
+    return parsed(config.getoption(OPTION, None) or "{}")
+
+
+@cache
+def parsed(text: str) -> Settings:
+    fields = json.loads(text)
+    return Settings(Selection(**fields.pop("selection", {})), RuntimeChoice(**fields.pop("runtime", {})), **fields)
