@@ -15,7 +15,7 @@ from circle_ref.model.types import Array
 from circle_ref.seeded import Stream
 
 TypeLike = str | Type
-_OPERATOR_FIELDS = ("custom_options", "mutating_variable_inputs")
+_OPERATOR_FIELDS = ("custom_options", "mutating_variable_inputs", "omit_options")
 
 
 @dataclass(frozen=True)
@@ -183,7 +183,7 @@ class Graph:
         self.builder.signature(key, *({name: v.index for name, v in side.items()} for side in (inputs, outputs)))
 
     def call(self, *inputs: Array | None, signature: str | None = None, reset: bool = False) -> None:
-        """Add a call with these inputs. Without any, the first call has the inputs' own values and later ones new ones."""
+        """Add a call. Without inputs, the first call has the inputs' own values, and later ones draw new values."""
         if not inputs and signature is None:
             inputs = tuple(
                 self.random(each.type, each.shape or (), each.between) if self._calls else each.values

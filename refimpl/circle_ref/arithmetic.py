@@ -19,8 +19,16 @@ class Arithmetic:
     """Whether FULLY_CONNECTED rescales its sums by one float64 product, or in fixed point as convolutions do."""
     float32_scale_products: frozenset[str] = frozenset()
     """The forms that round input scale times weight scale to float32, as "OPERATOR input-type"."""
-    float32_scale_ratios: bool = False
-    """Whether elementwise operators divide their scales in float32."""
+    float32_scale_ratios: frozenset[str] = frozenset()
+    """The elementwise operators that divide their scales in float32."""
+    int16_power_of_two: bool = True
+    """Whether int16 ADD and SUB honour `pot_scale_int16`."""
+    mean: Literal["multiplier", "division"] = "multiplier"
+    """Whether MEAN folds its count into the multiplier, or divides by it."""
+    int16_rsqrt: Literal["table", "fixed_point"] = "table"
+    """How int16 RSQRT is evaluated."""
+    int16_softmax_tables: Literal["float64", "float32"] = "float64"
+    """The precision in which the tables of int16 SOFTMAX are built."""
     int16_add_shift: int = 15
     """Bits of headroom that int16 ADD gives its operands."""
     symmetric_clamp: bool = False
@@ -52,7 +60,9 @@ PRESETS = {
                     "FULLY_CONNECTED qu8",
                 }
             ),
-            float32_scale_ratios=True,
+            float32_scale_ratios=frozenset({"RELU", "RELU6", "RELU_0_TO_1", "LEAKY_RELU", "PRELU"}),
+            int16_power_of_two=False,
+            mean="division",
             int16_add_shift=12,
             symmetric_clamp=True,
             softmax="float_table",
@@ -60,7 +70,10 @@ PRESETS = {
         Arithmetic(
             "micro",
             fully_connected="fixed_point",
-            float32_scale_ratios=True,
+            float32_scale_ratios=frozenset({"SUB", "DIV"}),
+            int16_power_of_two=False,
+            int16_rsqrt="fixed_point",
+            int16_softmax_tables="float32",
             sigmoid="fixed_point",
             lstm="table",
             svdf_int8_state=True,

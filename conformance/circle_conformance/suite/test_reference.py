@@ -5,7 +5,7 @@ import pytest
 from circle_conformance.coverage import coverage_gaps
 from circle_conformance.goldens import golden_problem
 from circle_conformance.reference import Reference, run_case
-from circle_conformance.roundtrip import assert_round_trip
+from circle_conformance.roundtrip import assert_recipe_round_trip, assert_round_trip
 from circle_conformance.suite.settings import Settings
 from circle_recipes import Recipe
 
@@ -19,7 +19,9 @@ def test_golden(recipe: Recipe, settings: Settings) -> None:
 
 
 def test_round_trip(recipe: Recipe) -> None:
-    assert_round_trip(Reference(recipe.build()).model)
+    model = Reference(recipe.build()).model
+    assert_round_trip(model)
+    assert_recipe_round_trip(model)
 
 
 def test_rejection(rejection: Recipe) -> None:

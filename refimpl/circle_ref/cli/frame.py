@@ -4,6 +4,7 @@ import argparse
 import dataclasses
 import os
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import Any
@@ -84,6 +85,7 @@ def dispatch(program: str, description: str, commands: Sequence[ModuleType], arg
 
 
 def reporting_errors(program: str, command: Callable[[], int], status: int = UNUSABLE) -> int:
+    warnings.formatwarning = lambda message, *_, **__: f"{program}: warning: {printable(str(message))}\n"
     try:
         result = command()
         sys.stdout.flush()

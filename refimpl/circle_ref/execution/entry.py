@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from circle_ref.errors import InvalidInputError, require
+from circle_ref.kernels.operands import Spec
 from circle_ref.model import Model, Tensor, types
 from circle_ref.model.graph import Shape
 from circle_ref.model.types import Array
@@ -92,6 +93,7 @@ def _checked(item: Any, tensor: Tensor) -> Array:
         low, high = types.range_of(tensor.type)
         if values.min() < low or values.max() > high:
             raise ValueError(f"is {tensor.type} and must lie in {low}..{high}")
-    values = np.array(values, dtype, order="C")
+    # An MX tensor has no stored form of its own, so its numbers are put on its grid as they come in.
+    values = np.array(Spec(tensor).store(values) if types.label_of(tensor) in types.MX else values, dtype, order="C")
     values.flags.writeable = False
     return values

@@ -82,6 +82,7 @@ class Builder:
         *,
         version: int | None = None,
         custom_code: str | None = None,
+        omit_options: bool = False,
         **fields: Any,
     ) -> None:
         """Add an operator. None is an absent operand; `fields` are those of `Operator`."""
@@ -91,7 +92,7 @@ class Builder:
         # TFLite refuses version 1 of this one operator, whose code once stood for another.
         code = OperatorCode(name, custom_code, version or (2 if name == "BROADCAST_TO" else 1))
         operands = tuple(ABSENT if index is None else index for index in inputs)
-        filled = Options(table, **(options or {})) if table else None
+        filled = Options(table, **(options or {})) if table and not omit_options else None
         self._operators.append(Operator(code, operands, tuple(outputs), filled, **fields))
 
     def signature(self, key: str, inputs: Mapping[str, int], outputs: Mapping[str, int]) -> None:

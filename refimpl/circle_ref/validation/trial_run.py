@@ -1,5 +1,6 @@
 """Findings that need kernels: operand counts and types, constraints on shapes, and declared shapes."""
 
+import warnings
 from collections.abc import Iterator, Mapping
 
 from circle_ref.errors import CircleError, LimitError, UndefinedResultError, UnsupportedError
@@ -63,7 +64,8 @@ def trial_run(model: Model, plan: Plan, kernels: Mapping[int, BoundKernel], sign
             continue  # An earlier finding says why this operand is missing.
         is_guess = not guessed.isdisjoint(operands) or _may_depend_on_values(kernel)
         try:
-            with at(place):
+            with at(place), warnings.catch_warnings(record=True) as doubts:
+                warnings.simplefilter("always")
                 outputs, _ = kernel(inputs)
         except CircleError as error:
             is_certain = all(each is None or each.spec.is_constant for each in inputs)
@@ -74,6 +76,7 @@ def trial_run(model: Model, plan: Plan, kernels: Mapping[int, BoundKernel], sign
             else:
                 yield place.error(_rule(error, "constraint"), error.message)
             continue
+        yield from (place.warning("doubtful-operand", str(doubt.message)) for doubt in doubts)
         for index, values in zip(results, outputs, strict=True):
             frame[index] = Operand(plan.specs[index], values)
             declared = plan.graph.tensors[index].declared_shape
