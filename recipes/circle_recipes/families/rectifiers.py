@@ -35,6 +35,11 @@ def ratio_precision(g: Graph, op: str, arithmetic: str) -> Value:
     return g.op(op, x, out=out, alpha=0.7) if op == "LEAKY_RELU" else g.op(op, x, out=out)
 
 
+@cases("RELU6")
+def six_beyond_32_bits(g: Graph) -> Value:
+    return g.op("RELU6", g.input(quantized("qi16", 1e-9), (12,)), out=quantized("qi16", 2e-9))
+
+
 @cases("RELU")
 def int16_zero_point(g: Graph) -> Value:
     return g.op("RELU", g.input(quantized("qi16", 0.001, 300), (24,)), out=quantized("qi16", 0.0007, -20000))

@@ -73,6 +73,12 @@ def log_sweep(g: Graph, dtype: str, greatest: float) -> Value:
     return g.op("LOG", every_value(g, dtype, (-greatest / 9, greatest)), out_range=(-6, 4))
 
 
+@cases("LOG")
+def steep_table(g: Graph) -> Value:
+    """The entries on the two sides of x = 1 saturate in opposite directions."""
+    return g.op("LOG", every_value(g, quantized("qi16", 0.005)), out=quantized("qi16", 3e-6))
+
+
 @cases(["SQRT", "RSQRT"], dtype=_SIGNED_QUANTIZED, greatest=[0.3, 2, 40], output=[1.5, 7])
 def root_sweep(g: Graph, op: str, dtype: str, greatest: float, output: float) -> Value:
     return g.op(op, every_value(g, dtype, (0, greatest), negative=False), out_range=(0, output))
