@@ -1,0 +1,1 @@
+"""The STABLEHLO_* operators, with DILATE and REDUCE_WINDOW."""
