@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from circle_ref.errors import require
-from circle_ref.kernels import Array, Ints, Moved, Quantized, QuantizedOutput, Real, Site, Spec, kernel
+from circle_ref.kernels import ELEMENTWISE, Array, Ints, Moved, Quantized, QuantizedOutput, Real, Site, Spec, kernel
 from circle_ref.limits import checked_shape
-from circle_ref.model.types import ANY, FLOAT, PACKED, QUANTIZED
+from circle_ref.model.types import ANY, FLOAT32, PACKED, QUANTIZED
 from circle_ref.numerics.activation import activate
 from circle_ref.numerics.rounding import round_half_away
 from circle_ref.numerics.shapes import checked_axis, require_shape, single
@@ -30,7 +30,7 @@ def _joined(parts: Sequence[Array], axis: int) -> Array:
 @kernel("CONCATENATION", types=ANY | PACKED)
 def concatenation(*parts: Moved, axis: int, fused_activation_function: str) -> Moved:
     """Join the parts along an axis. Their other sizes must be equal. Scalars join into a vector."""
-    require(fused_activation_function == "NONE", "a fused activation needs float or quantized operands")
+    require(fused_activation_function == "NONE", "a fused activation needs float32 or quantized operands")
     return _joined(parts, axis)
 
 
@@ -39,7 +39,11 @@ def _has_activation(site: Site) -> bool:
 
 
 @kernel(
-    "CONCATENATION", types=FLOAT | QUANTIZED, when=_has_activation, source="the schema's option, which LiteRT refuses"
+    "CONCATENATION",
+    types=FLOAT32 | QUANTIZED,
+    accuracy=ELEMENTWISE,
+    when=_has_activation,
+    source="the schema's option, which LiteRT refuses",
 )
 def concatenation_with_activation(*parts: Real, axis: int, fused_activation_function: str) -> Real:
     """Join the parts, then apply the fused activation."""

@@ -12,7 +12,7 @@ from circle_ref.model.types import ANY, PACKED, dtype_of
 from circle_ref.numerics.shapes import broadcast_shape, checked_axis, require_rank, require_shape, single
 
 
-@kernel("RESHAPE", types=ANY | PACKED)
+@kernel("RESHAPE", types=ANY)
 def reshape(x: Moved, shape: Ints | None, *, new_shape: Sequence[int] | None) -> Moved:
     """The elements of x in row-major order, under another shape. One size may be -1, for whatever is left.
 
@@ -73,7 +73,7 @@ def rank_of(x: Array) -> Array:
 
 @kernel("BROADCAST_TO", types=ANY)
 def broadcast_to(x: Moved, shape: Ints) -> Moved:
-    """Stretch x to the vector `shape`. Aligned at the last axis, each size of x must be 1 or equal to that of `shape`."""
+    """Stretch x to the vector `shape`. Aligned at the last axis, each size of x must be 1 or already match."""
     require_rank(shape, "shape", 1)
     sizes = checked_shape(shape.tolist())
     require(broadcast_shape(x.shape, sizes) == sizes, f"shape {list(x.shape)} does not stretch to {list(sizes)}")
