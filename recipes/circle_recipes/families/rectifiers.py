@@ -114,6 +114,13 @@ def prelu_ties(g: Graph, dtype: str) -> Value:
     return g.op("PRELU", every_value(g, centered(dtype, 1)), alpha, out=centered(dtype, 2))
 
 
+@cases("PRELU", arithmetic=["litert", "luci"])
+def prelu_ratio_precision(g: Graph, arithmetic: str) -> Value:
+    g.arithmetic = arithmetic
+    alpha = g.constant([77], quantized("qi8", 0.009))
+    return g.op("PRELU", every_value(g, quantized("qi16", _FINE)), alpha, out=quantized("qi16", _COARSE))
+
+
 @cases("PRELU", dtype=QUANTIZED, axis=[0, 2])
 def per_channel_alpha(g: Graph, dtype: str, axis: int) -> Value:
     alpha = g.weights(dtype, (5,) if axis == 0 else (1, 1, 5), axis=axis)

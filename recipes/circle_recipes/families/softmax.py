@@ -134,6 +134,12 @@ def float_table(g: Graph, op: str, dtype: str) -> Value:
     return _apply(g, op, g.input(centered(dtype, 0.125), (20000, 3)))
 
 
+@cases("SOFTMAX")
+def float32_tables(g: Graph) -> Value:
+    g.arithmetic = "micro"
+    return _apply(g, "SOFTMAX", g.input("qi16", (4000, 3), (-3, 3)))
+
+
 @rejects(_BOTH, InvalidModelError, "rank 1 or more", dtype=["f32", "qi8"])
 def scalar(g: Graph, op: str, dtype: str) -> Value:
     return _apply(g, op, g.input(dtype, ()))

@@ -90,6 +90,12 @@ def power_of_two(g: Graph, op: str, dtype: str) -> Value:
     return g.op(op, x, out=quantized(dtype, 1 / 32))
 
 
+@cases("RSQRT", greatest=[0.3, 40])
+def int16_fixed_point(g: Graph, greatest: float) -> Value:
+    g.arithmetic = "micro"
+    return g.op("RSQRT", every_value(g, "qi16", (0, greatest), negative=False), out_range=(0, 7))
+
+
 @cases("RSQRT")
 def root_rounded_once(g: Graph) -> Value:
     """The inverse root of 215 lies just under a tie in its 20th bit, and that decides the result."""

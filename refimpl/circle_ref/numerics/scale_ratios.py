@@ -5,8 +5,8 @@ import numpy as np
 from circle_ref.arithmetic import Arithmetic
 
 
-def scale_ratio(numerator: float, denominator: float, arithmetic: Arithmetic) -> float:
-    """The quotient in float64, or in float32 where the arithmetic says so."""
-    if arithmetic.float32_scale_ratios:
+def scale_ratio(operator: str, numerator: float, denominator: float, arithmetic: Arithmetic) -> float:
+    """The quotient in float64, or in float32 where the arithmetic says so for this operator."""
+    if operator in arithmetic.float32_scale_ratios:
         return float(np.float32(numerator) / np.float32(denominator))
     return numerator / denominator

@@ -28,7 +28,7 @@ def _declare_clamp(operator: str, low: float, high: float) -> None:
         return np.clip(x, low, high)
 
     def clamp_quantized(x: Quantized, *, output: QuantizedOutput, arithmetic: Arithmetic) -> Array:
-        rescaled = rescale(x.centered, scale_ratio(x.scale, output.scale, arithmetic))
+        rescaled = rescale(x.centered, scale_ratio(operator, x.scale, output.scale, arithmetic))
         return np.clip(output.saturate(rescaled + output.zero_point), *output.store([low, high]))
 
     clamp.__doc__ = f"Each element, clamped to the range from {low} to {high}. NaN stays NaN."
@@ -57,8 +57,9 @@ def leaky_relu_quantized(x: Quantized, *, output: QuantizedOutput, alpha: float,
 
     The others are rescaled by `x.scale / output.scale`.
     """
-    leak = rescale(x.centered, scale_ratio(x.scale * abs(alpha), output.scale, arithmetic))
-    return _with_leak(x, -leak if alpha < 0 else leak, scale_ratio(x.scale, output.scale, arithmetic), output)
+    leak = rescale(x.centered, scale_ratio("LEAKY_RELU", x.scale * abs(alpha), output.scale, arithmetic))
+    ratio = scale_ratio("LEAKY_RELU", x.scale, output.scale, arithmetic)
+    return _with_leak(x, -leak if alpha < 0 else leak, ratio, output)
 
 
 def _with_leak(x: Quantized, leak: Array, ratio: float, output: Spec) -> Array:
@@ -83,8 +84,8 @@ def prelu_quantized(x: Quantized, alpha: QuantizedWeights, *, output: QuantizedO
     The others are rescaled by `x.scale / output.scale`. Alpha has one scale, and is uint8 beside uint8 and else int8.
     """
     broadcast_shape(x.shape, alpha.shape)
-    leak = rescale(x.centered * alpha.centered, scale_ratio(x.scale * alpha.scale, output.scale, arithmetic))
-    return _with_leak(x, leak, scale_ratio(x.scale, output.scale, arithmetic), output)
+    leak = rescale(x.centered * alpha.centered, scale_ratio("PRELU", x.scale * alpha.scale, output.scale, arithmetic))
+    return _with_leak(x, leak, scale_ratio("PRELU", x.scale, output.scale, arithmetic), output)
 
 
 def _has_16_bit_alpha(site: Site) -> bool:

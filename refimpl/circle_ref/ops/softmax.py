@@ -1,12 +1,24 @@
 """SOFTMAX and LOG_SOFTMAX, along the last axis."""
 
 import math
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 
 from circle_ref.errors import require
-from circle_ref.kernels import LUCI, Accuracy, Array, Quantized, QuantizedOutput, Real, Site, Spec, Trial, kernel
+from circle_ref.kernels import (
+    LUCI,
+    Accuracy,
+    Arithmetic,
+    Array,
+    Quantized,
+    QuantizedOutput,
+    Real,
+    Site,
+    Spec,
+    Trial,
+    kernel,
+)
 from circle_ref.kernels.accuracy import sum_error
 from circle_ref.model.types import FLOAT
 from circle_ref.numerics import fixed_point, special
@@ -140,24 +152,30 @@ def _fits_int16_tables(site: Site) -> bool:
     return _spans_zero_to_one(site.output, 0) and 0 <= site.options["beta"] < math.inf
 
 
-_EXP_STEP = np.float64(10 / 65535)
-_TABLE_SCALE = np.float64(2 / 65535)
-_EXP_TABLE = interpolation_table(np.exp, np.float64(-10), np.float64(0), _TABLE_SCALE)
-_RECIPROCAL_TABLE = interpolation_table(lambda x: 1 / (1 + x), np.float64(0), np.float64(1), _TABLE_SCALE)
+@cache
+def _int16_tables(precision: str) -> tuple[Array, Array]:
+    """exp(x) from -10 to 0, and 1 / (1 + x) from 0 to 1."""
+    number = np.dtype(precision).type
+    scale = number(2 / 65535)
+    return (
+        interpolation_table(special.exp, number(-10), number(0), scale),
+        interpolation_table(lambda x: 1 / (1 + x), number(0), number(1), scale),
+    )
 
 
 @kernel("SOFTMAX", types={"qi16"}, when=_fits_int16_tables)
-def softmax_16_bit(x: Quantized, *, output: QuantizedOutput, beta: float) -> Array:
+def softmax_16_bit(x: Quantized, *, output: QuantizedOutput, beta: float, arithmetic: Arithmetic) -> Array:
     """Interpolation in two tables: of exp from -10 to 0, and of the reciprocal of the sum's leading 17 bits.
 
     Exponents below -10 count as -10. The output has scale 1/32768.
     """
-    exponents = rescale(-_steps_below_max(x), x.scale * beta / _EXP_STEP)
-    exponentials = interpolate(_EXP_TABLE, fixed_point.saturate(exponents + 32767, 16))
+    exp_table, reciprocal_table = _int16_tables(arithmetic.int16_softmax_tables)
+    exponents = rescale(-_steps_below_max(x), x.scale * beta / (10 / 65535))
+    exponentials = interpolate(exp_table, fixed_point.saturate(exponents + 32767, 16))
     sums = _row_sum(exponentials)
     length = fixed_point.bit_length(sums)
     leading_bits = shift_rounding(sums << 17, length)
-    reciprocal = interpolate(_RECIPROCAL_TABLE, fixed_point.saturate(leading_bits - 2**16 - 2**15, 16))
+    reciprocal = interpolate(reciprocal_table, fixed_point.saturate(leading_bits - 2**16 - 2**15, 16))
     return output.saturate(shift_rounding(exponentials * reciprocal, length - 1))
 
 

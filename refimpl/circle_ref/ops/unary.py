@@ -12,6 +12,7 @@ from circle_ref.kernels import (
     Quantized,
     QuantizedOutput,
     Real,
+    Site,
     Trial,
     kernel,
     ulps,
@@ -79,11 +80,15 @@ def rsqrt(x: Real) -> Real:
     return 1 / np.sqrt(x)
 
 
-@kernel("RSQRT", types={"qi8"})
-def rsqrt_8_bit(x: Quantized, *, output: QuantizedOutput) -> Array:
+def _has_no_table(site: Site) -> bool:
+    return site["x"].type == "INT8" or site.arithmetic.int16_rsqrt == "fixed_point"
+
+
+@kernel("RSQRT", types=_SIGNED_QUANTIZED, when=_has_no_table)
+def rsqrt_fixed_point(x: Quantized, *, output: QuantizedOutput) -> Array:
     """The fixed-point inverse root of the centered value, to 20 bits, rescaled by `1 / (sqrt(x.scale) * output.scale)`.
 
-    Zero gives the greatest value. x must not be negative.
+    Zero gives the greatest value. x must not be negative. int16 takes this form only where the arithmetic says so.
     """
     _require_not_negative(x)
     inverse_root = fixed_point.inverse_sqrt(x.centered)
@@ -94,7 +99,7 @@ def rsqrt_8_bit(x: Quantized, *, output: QuantizedOutput) -> Array:
 
 
 @kernel("RSQRT", types={"qi16"})
-def rsqrt_16_bit(x: Quantized, *, output: QuantizedOutput) -> Array:
+def rsqrt_table(x: Quantized, *, output: QuantizedOutput) -> Array:
     """Interpolation between 513 entries that are built in float32, with the greatest value for those up to zero.
 
     x must not be negative.
