@@ -1,5 +1,7 @@
 """Matrix products with weights that are too large to keep in float64."""
 
+import math
+
 import numpy as np
 
 from circle_ref.kernels.operands import Operand
@@ -14,7 +16,8 @@ def matmul_transposed(x: Array, weights: Array) -> Array:
     units, depth = weights.shape
     x = x.astype(np.float64, copy=False)
     result = np.empty(checked_shape((*x.shape[:-1], units)))
-    rows = max(_BLOCK_ELEMENTS // max(depth, 1), 16)
+    # Each block reads all of x again, so a tall x calls for taller blocks.
+    rows = max(_BLOCK_ELEMENTS // max(depth, 1), min(math.prod(x.shape[:-1]), 512), 1)
     for start in range(0, units, rows):
         block = weights[start : start + rows].astype(np.float64, copy=False)
         np.matmul(x, block.T, out=result[..., start : start + rows])

@@ -72,6 +72,13 @@ def scales_along_the_height(g: Graph, op: str) -> Value:
     return layer(g, op, g.input("qi8", (1, 4, 3, 2)), g.weights("qi8", shape, axis=1), g.random_constant("f32", (4,)))
 
 
+@rejects(INTEGER_LAYERS, InvalidModelError, "3 scales", dtype=["f32", "qi8"])
+def wrong_scale_count(g: Graph, op: str, dtype: str) -> Value:
+    x, weights, _ = operands(g, op, Form(dtype, "qi8"), channels=(1, 1))
+    axis = 3 if op == "DEPTHWISE_CONV_2D" else 0
+    return layer(g, op, x, g.constant(np.asarray(weights.values), quantized("qi8", [1, 2, 3], axis=axis)))
+
+
 @cases(LAYERS, form=forms("f32"), spelling=["short", "minus_one"])
 @cases(INTEGER_LAYERS, form=forms("qi8-c", "qu8", "qi16-qi8-c", "f32-qi8-c"), spelling=["short"])
 def no_bias(g: Graph, op: str, form: Form, spelling: str) -> Value:

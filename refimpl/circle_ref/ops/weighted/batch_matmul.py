@@ -5,7 +5,6 @@ import numpy as np
 from circle_ref.errors import require
 from circle_ref.kernels import (
     DOT_PRODUCT,
-    Arithmetic,
     Array,
     Operand,
     Quantized,
@@ -19,7 +18,7 @@ from circle_ref.kernels import (
 )
 from circle_ref.limits import checked_shape
 from circle_ref.model.types import FLOAT, FLOAT32
-from circle_ref.numerics.accumulators import Requantizer, scale_ratios
+from circle_ref.numerics.accumulators import Requantizer
 from circle_ref.numerics.hybrid import quantize_rows
 from circle_ref.numerics.products import matmul_transposed
 from circle_ref.numerics.shapes import broadcast_shape
@@ -98,15 +97,23 @@ def batch_matmul_quantized(
     output: QuantizedOutput,
     adjoint_lhs: bool,
     adjoint_rhs: bool,
-    arithmetic: Arithmetic,
 ) -> Array:
     """The exact sums of centered values, rescaled by `x.scale * weights.scale / output.scale` as in CONV_2D.
 
     An int16 input has 64-bit sums.
     """
     sums = _product(*_oriented(x.centered, weights.centered, adjoint_lhs, adjoint_rhs))
-    ratios = scale_ratios(x.spec, weights.spec, output, float32_product=False)
-    return Requantizer.fixed_point(ratios, output, "NONE", arithmetic, wide=x.spec.type == "INT16")(sums)
+    requantizer = Requantizer(
+        x.spec,
+        weights.spec,
+        None,
+        output,
+        channels=sums.shape[-1],
+        rounding="wide" if x.spec.type == "INT16" else "twice",
+        float32_product=False,
+        limits=output.limits,
+    )
+    return requantizer(sums)
 
 
 def _gives_bare_sums(site: Site) -> bool:

@@ -23,8 +23,11 @@ def is_symmetric(weights: Spec) -> bool:
 
 def is_scaled_along(weights: Spec, axis: int) -> bool:
     """Whether the weights have one scale, or one for each index of this axis."""
-    rank = len(weights.tensor.shape or ())
-    return weights.is_per_tensor or (not weights.is_blockwise and weights.channel_axis(rank) in (axis, axis + rank))
+    if weights.is_per_tensor:
+        return True
+    shape = weights.tensor.shape or ()
+    stated = weights.channel_axis(len(shape))
+    return stated in (axis, axis + len(shape)) and shape[stated : stated + 1] == weights.scales.shape
 
 
 def ends_in_integers(site: Site) -> bool:

@@ -22,8 +22,8 @@ from circle_ref.kernels import (
 )
 from circle_ref.kernels.accuracy import rerun_on, sum_error
 from circle_ref.model.types import FLOAT, FLOAT32, QUANTIZED
-from circle_ref.numerics.accumulators import Requantizer, centered_as, has_wide_sums, scale_ratios, stored_bias
-from circle_ref.numerics.activation import Activation
+from circle_ref.numerics.accumulators import Requantizer, Rounding, centered_as, has_wide_sums
+from circle_ref.numerics.activation import Activation, clamp_range
 from circle_ref.numerics.hybrid import hybrid_product, quantize_rows
 from circle_ref.numerics.products import centered_product, matmul_transposed
 from circle_ref.numerics.shapes import require_rank
@@ -135,9 +135,30 @@ def fully_connected_blockwise(
     return biased(matmul_transposed(steps, weights) * scales, bias, fused_activation_function).reshape(shape)
 
 
-def _ratios(x: Spec, weights: Spec, output: Spec, arithmetic: Arithmetic) -> Array:
-    float32_product = rounds_scale_product(arithmetic, "FULLY_CONNECTED", x)
-    return scale_ratios(x, weights, output, float32_product=float32_product)
+def _requantized(
+    sums: Array,
+    x: Spec,
+    weights: Operand,
+    bias: Operand | None,
+    *,
+    output: Spec,
+    rounding: Rounding,
+    activation: Activation,
+    arithmetic: Arithmetic,
+) -> Array:
+    def prepare() -> Requantizer:
+        return Requantizer(
+            x,
+            weights.spec,
+            bias,
+            output,
+            channels=sums.shape[1],
+            rounding=rounding,
+            float32_product=rounds_scale_product(arithmetic, "FULLY_CONNECTED", x),
+            limits=clamp_range(output, activation, arithmetic),
+        )
+
+    return (bias or weights).derived((output, sums.shape[1]), prepare)(sums)
 
 
 def _in_tflite_scheme(site: Site) -> bool:
@@ -170,18 +191,22 @@ def fully_connected_quantized(
     A uint8 input may have an int16 output.
     """
     rows, shape = _rows(centered_as(x, np.float64), weights.values, keep_num_dims)
-    wide = has_wide_sums(x.spec, bias, quantized_bias_type) or weights.spec.type == "INT16"
-
-    def prepare() -> Requantizer:
-        spec, activation = weights.spec, fused_activation_function
-        ratios = _ratios(x.spec, spec, output, arithmetic)
-        if arithmetic.fully_connected == "fixed_point" or spec.type == "INT16" or spec.tensor.sparsity:
-            return Requantizer.fixed_point(ratios, output, activation, arithmetic, wide=wide)
-        return Requantizer.in_float64(ratios, output, activation, arithmetic)
-
-    requantizer = weights.derived(("requantizer", x.spec, output), prepare)
-    offsets = stored_bias(bias, x.spec, weights.spec, output, shape[-1])
-    return requantizer(centered_product(rows, weights), offsets).reshape(shape)
+    rounding: Rounding = "wide" if has_wide_sums(x.spec, bias, quantized_bias_type) else "twice"
+    if weights.spec.type == "INT16":
+        rounding = "wide"
+    elif arithmetic.fully_connected == "float64" and weights.spec.tensor.sparsity is None:
+        rounding = "float64"
+    sums = centered_product(rows, weights)
+    return _requantized(
+        sums,
+        x.spec,
+        weights,
+        bias,
+        output=output,
+        rounding=rounding,
+        activation=fused_activation_function,
+        arithmetic=arithmetic,
+    ).reshape(shape)
 
 
 def _is_shuffled(site: Site) -> bool:
@@ -216,7 +241,14 @@ def fully_connected_shuffled(
     require(units % 4 == 0 and depth % 16 == 0, f"blocks of 4 by 16 do not divide the weights {list(weights.shape)}")
     blocks = weights.values.view(np.int8).reshape(units // 4, depth // 16, 4, 16)
     sums = matmul_transposed(rows.view(np.int8), blocks.swapaxes(1, 2).reshape(units, depth))
-    ratios = _ratios(x.spec, weights.spec, output, arithmetic)
-    requantizer = Requantizer.fixed_point(ratios, output, fused_activation_function, arithmetic, wide=False)
-    result = requantizer(sums, stored_bias(bias, x.spec, weights.spec, output, units))
+    result = _requantized(
+        sums,
+        x.spec,
+        weights,
+        bias,
+        output=output,
+        rounding="twice",
+        activation=fused_activation_function,
+        arithmetic=arithmetic,
+    )
     return result.reshape(shape), rows.reshape(len(rows), depth // 16, 16).swapaxes(0, 1).reshape(x.shape)

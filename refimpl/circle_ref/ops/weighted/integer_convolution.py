@@ -4,8 +4,8 @@ import warnings
 from dataclasses import replace
 
 from circle_ref.kernels import Arithmetic, Array, Operand, Site, Spec
-from circle_ref.numerics.accumulators import Requantizer, has_wide_sums, scale_ratios, stored_bias
-from circle_ref.numerics.activation import Activation
+from circle_ref.numerics.accumulators import Requantizer, has_wide_sums
+from circle_ref.numerics.activation import Activation, clamp_range
 from circle_ref.ops.weighted.forms import (
     NARROW_SIGNED,
     ends_in_integers,
@@ -58,7 +58,7 @@ def requantized(
     quantized_bias_type: str = "FLOAT32",
 ) -> Array:
     """The stored output for these sums. ONE's schemes have luci-interpreter's rules under every arithmetic."""
-    wide = has_wide_sums(x.spec, bias, quantized_bias_type)
+    channels = sums.shape[-1]
 
     def prepare() -> Requantizer:
         axis = _channel_axis(operator)
@@ -69,10 +69,16 @@ def requantized(
                 stacklevel=1,
             )
         is_ones = _has_one_weights(x.spec, weights.spec)
-        float32_product = is_ones or rounds_scale_product(arithmetic, operator, x.spec)
-        ratios = scale_ratios(x.spec, weights.spec, output, float32_product=float32_product)
         rules = replace(arithmetic, symmetric_clamp=True) if is_ones else arithmetic
-        return Requantizer.fixed_point(ratios, output, activation, rules, wide=wide)
+        return Requantizer(
+            x.spec,
+            weights.spec,
+            bias,
+            output,
+            channels=channels,
+            rounding="wide" if has_wide_sums(x.spec, bias, quantized_bias_type) else "twice",
+            float32_product=is_ones or rounds_scale_product(arithmetic, operator, x.spec),
+            limits=clamp_range(output, activation, rules),
+        )
 
-    requantizer = weights.derived(("requantizer", x.spec, output), prepare)
-    return requantizer(sums, stored_bias(bias, x.spec, weights.spec, output, sums.shape[-1]))
+    return (bias or weights).derived((output, channels), prepare)(sums)

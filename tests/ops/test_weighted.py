@@ -1,0 +1,106 @@
+"""What the conformance cases of convolutions, matrix products and pooling cannot show."""
+
+import itertools
+import tracemalloc
+import warnings
+
+import numpy as np
+import pytest
+
+import circle_ref
+from circle_recipes import Graph, all_recipes, quantized
+from circle_recipes.families.weighted.layers import Form, layer, operands
+from circle_ref.numerics.windows import Window, sweep_of
+from circle_ref.seeded import Stream
+
+
+def run(g, output, arithmetic="litert"):
+    case = g.case("test", output)
+    return circle_ref.run(case.model, case.calls[0].inputs, arithmetic=arithmetic)[0]
+
+
+def test_windows_hold_every_element_that_a_plain_loop_reaches():
+    for size, taps, stride, dilation in itertools.product(range(1, 7), range(1, 9), (1, 2, 3, 7), (1, 2, 5, 9)):
+        sweep = sweep_of(Window("SAME", (stride,), (dilation,)), (size,), (taps,))
+        got = np.zeros((sweep.positions[0], taps))
+        got[:, sweep.taps[0]] = sweep.windows(np.arange(1, size + 1).reshape(1, size, 1))[0, ..., 0]
+
+        positions = range(0, size, stride)
+        before = max(positions[-1] + (taps - 1) * dilation + 1 - size, 0) // 2
+        indices = np.add.outer(positions, np.arange(taps) * dilation) - before
+        np.testing.assert_array_equal(got, np.where((indices >= 0) & (indices < size), indices + 1, 0))
+        assert sweep.padded_sizes[0] <= 3 * size
+
+
+@pytest.mark.parametrize("op", ["CONV_2D", "DEPTHWISE_CONV_2D"])
+def test_the_greatest_dilation_leaves_the_middle_tap(op):
+    g = Graph(Stream(op))
+    x, weights, _ = operands(g, op, Form("f32", "f32"), taps=(1, 3, 3), channels=(1, 1))
+    got = run(g, layer(g, op, x, weights, dilations=(2**31 - 1, 2**31 - 1)))
+    np.testing.assert_array_equal(got, x.values * weights.values[0, 1, 1, 0])
+
+
+def test_the_greatest_pooling_window_covers_the_image():
+    g, size = Graph(Stream("pool")), 2**31 - 1
+    x = g.input("f32", (1, 4, 5, 1))
+    got = run(g, g.op("MAX_POOL_2D", x, filter_height=size, filter_width=size, stride_h=1, stride_w=size))
+    np.testing.assert_array_equal(got, np.full((1, 4, 1, 1), x.values.max()))
+
+
+@pytest.mark.parametrize("op", ["FULLY_CONNECTED", "left", "right"])
+def test_large_weights_are_never_widened_whole(op):
+    g = Graph(Stream(op))
+    x, weights = g.input("f32", (2, 1024)), g.constant(np.ones((1024, 1024)), "f32")
+    if op == "FULLY_CONNECTED":
+        output = g.op(op, x, weights)
+    else:
+        output = g.op("BATCH_MATMUL", *((weights, x) if op == "left" else (x, weights)), adjoint_rhs=True)
+    case = g.case("test", output)
+    interpreter = circle_ref.Interpreter(case.model)
+    interpreter.run([x.values])
+    tracemalloc.start()
+    interpreter.run([x.values])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < weights.values.nbytes / 2
+
+
+def test_integer_rules_that_no_runtime_confirms_are_near_the_real_result():
+    recipes = [each for each in all_recipes() if "/one_scheme" in each.id or "/per_column_scales" in each.id]
+    assert recipes
+    for recipe in recipes:
+        case = recipe.build()
+        got, real = (
+            circle_ref.run(case.model, case.calls[0].inputs, arithmetic=name)[0] for name in ("litert", "real")
+        )
+        assert np.abs(got.astype(int) - real).max() <= 1, recipe.id
+
+
+def with_bias_scale(scale, value, arithmetic="litert"):
+    g = Graph(Stream("bias"))
+    x, weights = g.input(quantized("qi8", 0.5), values=[[0]]), g.constant([[1]], quantized("qi8", 0.5))
+    bias = g.constant([value], quantized("qi32", scale))
+    return run(g, g.op("FULLY_CONNECTED", x, weights, bias, out=quantized("qi8", 1)), arithmetic).item()
+
+
+def test_a_bias_in_another_scale_is_added_as_stored_with_a_warning():
+    with pytest.warns(UserWarning, match="the scale of bias"):
+        assert with_bias_scale(1, 40) == 10
+    assert with_bias_scale(1, 40, "real") == 40
+
+
+@pytest.mark.parametrize(("scale", "value"), [(1, 0), (0.26, 40), (0.2500001, 2**30)])
+def test_a_bias_scale_that_changes_nothing_draws_no_warning(scale, value):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert with_bias_scale(scale, value) == min(value // 4, 127)
+
+
+def test_filter_scales_belong_to_the_output_channels_with_a_warning():
+    g = Graph(Stream("axis"))
+    x = g.input(quantized("qi8", 1), values=[[[[1, 10]]]])
+    weights = g.constant(np.ones((2, 1, 1, 2)), quantized("qi8", [1, 2], axis=3))
+    output = layer(g, "CONV_2D", x, weights, out=quantized("qi8", 1))
+    with pytest.warns(UserWarning, match="quantized_dimension"):
+        assert run(g, output).ravel().tolist() == [11, 22]
+    assert run(g, output, "real").ravel().tolist() == [21, 21]
