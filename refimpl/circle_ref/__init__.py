@@ -1,6 +1,7 @@
 """A reference interpreter for Circle models."""
 
 from circle_ref.conversions import dequantize, quantize
+from circle_ref.custom import custom_kernel
 from circle_ref.errors import (
     CircleError,
     InvalidInputError,
@@ -34,6 +35,7 @@ __all__ = [
     "UnsupportedError",
     "affine",
     "check",
+    "custom_kernel",
     "dequantize",
     "load",
     "quantize",

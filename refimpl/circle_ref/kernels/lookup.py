@@ -1,9 +1,11 @@
 """From an operator in a file to the name of its definition, its kernels and its option values."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 from circle_ref.errors import InvalidModelError, UnsupportedError
+from circle_ref.kernels.custom_options import checked_options
 from circle_ref.kernels.declaration import Kernel, all_kernels
 from circle_ref.model import Operator, Options, schema
 
@@ -17,27 +19,74 @@ MEANINGLESS = {
 DISPATCHING = ("CUSTOM", "STABLEHLO_CUSTOM_CALL")
 """The codes whose meaning is looked up under a name that the operator carries."""
 
+ENTRY_POINT_GROUP = "circle_ref.kernels"
+
+_USER_KERNELS: dict[str, list[Kernel]] = {}
+"""By custom code or call target. They are kept apart from the declared ones, which the suite and the docs describe."""
+
+
+def register(name: str, kernels: list[Kernel]) -> None:
+    _USER_KERNELS[name] = kernels
+
+
+def _custom_name(operator: Operator) -> str:
+    if operator.name == "CUSTOM":
+        return operator.code.custom_code or ""
+    return (operator.options or {}).get("call_target_name") or ""
+
 
 def definition_name(operator: Operator) -> str:
-    if operator.name == "CUSTOM":
-        return f"CUSTOM.{operator.code.custom_code or ''}"
-    if operator.name == "STABLEHLO_CUSTOM_CALL":
-        return f"STABLEHLO_CUSTOM_CALL.{(operator.options or {}).get('call_target_name') or ''}"
-    return operator.name
+    return f"{operator.name}.{_custom_name(operator)}" if operator.name in DISPATCHING else operator.name
 
 
 def kernels_of(operator: Operator) -> list[Kernel]:
-    return all_kernels().get(definition_name(operator), [])
+    declared = all_kernels().get(definition_name(operator), [])
+    if operator.name not in DISPATCHING:
+        return declared
+    name = _custom_name(operator)
+    if not declared and name not in _USER_KERNELS:
+        _load_entry_points()
+    return _USER_KERNELS.get(name, declared)
+
+
+@cache
+def _load_entry_points() -> None:
+    """Import the installed packages' kernels.
+
+    They replace none that exists, because whether they are loaded at all depends on the models seen so far.
+    """
+    from importlib.metadata import entry_points  # slow to import, and few models need it
+
+    earlier = dict(_USER_KERNELS)
+    try:
+        for entry in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: (entry.name, entry.value)):
+            try:
+                entry.load()
+            except Exception as error:
+                source = f"entry point {entry.name!r} ({entry.value}) of {ENTRY_POINT_GROUP}"
+                raise UnsupportedError(f"{source} failed to load: {error!r}") from error
+    finally:
+        for definition in all_kernels():
+            _USER_KERNELS.pop(definition.partition(".")[2], None)
+        _USER_KERNELS.update(earlier)
 
 
 def why_not_executable(operator: Operator) -> str:
-    if operator.name in DISPATCHING:
-        return f"{definition_name(operator)!r} (register a kernel with circle_ref.custom_kernel)"
-    return f"{operator.name} ({MEANINGLESS[operator.name]})" if operator.name in MEANINGLESS else operator.name
+    if operator.name not in DISPATCHING:
+        return f"{operator.name} ({MEANINGLESS[operator.name]})" if operator.name in MEANINGLESS else operator.name
+    if not (name := _custom_name(operator)):
+        return f"{operator.name} (the file gives it no name to look a kernel up by)"
+    return (
+        f"{operator.name} {name!r} (register one with @circle_ref.custom_kernel({name!r}); "
+        f"the commands find it through an entry point in the group {ENTRY_POINT_GROUP})"
+    )
 
 
 def options_of(operator: Operator) -> Mapping[str, Any]:
     """The operator's options. A missing table means the schema's defaults."""
+    if operator.name == "CUSTOM":
+        # A user's kernel decodes its options only if it takes any, since not every writer uses FlexBuffers.
+        return {} if _custom_name(operator) in _USER_KERNELS else checked_options(operator, kernels_of(operator)[0])
     table, options = schema.options_table_of(operator.name), operator.options
     if options is not None and options.table.startswith(schema.UNKNOWN):
         raise UnsupportedError(f"its option table {options.table} is not in the schema")
