@@ -207,7 +207,7 @@ def test_the_command_finds_an_entry_point(tmp_path):
     install(tmp_path, "command_kernels", PLUGIN)
     circle_ref.save(model_of("Mine"), tmp_path / "m.circle")
     np.save(tmp_path / "x.npy", X)
-    command = [sys.executable, "-m", "circle_ref", "run", "m.circle", "x.npy", "--output", "y.npy"]
+    command = [sys.executable, "-m", "circle_ref", "run", "m.circle", "x.npy", "--out", "y.npy"]
     search_path = os.pathsep.join([str(tmp_path), *sys.path])
     subprocess.run(command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": search_path}, check=True)
     assert np.load(tmp_path / "y.npy").tolist() == (2 * X).tolist()

@@ -82,7 +82,8 @@ def layouts(g: Graph, layout: str, training: bool) -> list[Value]:
 
 @cases(NORM, training=[False, True], factor=[1.0, 0.25])
 def statistics(g: Graph, training: bool, factor: float) -> list[Value]:
-    return normalize(g, g.input("f32", SHAPES["NHWC"]), 6, is_training=training, exponential_avg_factor=factor)
+    outputs = 6 if training else 3  # TensorFlow writes the last three only when training.
+    return normalize(g, g.input("f32", SHAPES["NHWC"]), outputs, is_training=training, exponential_avg_factor=factor)
 
 
 @cases(NORM, shape=[(1, 1, 1, 4), (2, 1, 1, 4), (2, 1, 5, 4)])

@@ -25,7 +25,10 @@ def _detection_error(trial: Trial) -> Array:
     return np.zeros(())
 
 
-_DETECTION = Accuracy("4 * u * the box's largest coordinate; 3 * u * (|y| + |scale * zero point|) for quantized scores; else exact", _detection_error)
+_DETECTION = Accuracy(
+    "4 * u * the box's largest coordinate; 3 * u * (|y| + |scale * zero point|) for quantized scores; else exact",
+    _detection_error,
+)
 
 
 @kernel("CUSTOM.TFLite_Detection_PostProcess", types=_TYPES, accuracy=_DETECTION)
