@@ -10,7 +10,7 @@ import numpy as np
 
 from circle_ref.errors import CircleError, InvalidInputError, InvalidModelError, UnsupportedError, require
 from circle_ref.kernels import EXACT, Accuracy, Array, Operand, Site, Spec
-from circle_ref.kernels.custom_options import decoded_options, option_bytes
+from circle_ref.kernels.custom_options import call_text, decoded_options, option_bytes
 from circle_ref.kernels.declaration import Kernel
 from circle_ref.kernels.lookup import register
 from circle_ref.model import Operator, types
@@ -54,7 +54,7 @@ def _adapted(name: str, function: Callable[..., Any]) -> Callable[..., list[Arra
     signature, subject = inspect.signature(function), f"the kernel for {name!r}"
 
     def kernel(*operands: Operand | None, operator: Operator, outputs: tuple[Spec, ...]) -> list[Array]:
-        arrays = [operand and _read_only(operand.dequantized) for operand in operands]
+        arrays = [_read_only(operand.dequantized) if operand else None for operand in operands]
         try:
             keywords = _keywords(signature, arrays, operator)
             signature.bind(*arrays, **keywords)
@@ -88,7 +88,7 @@ def _keywords(signature: inspect.Signature, arrays: Sequence[Array | None], oper
 
     raw: dict[str, Any] = {"custom_options": option_bytes(operator)}
     if operator.name == "STABLEHLO_CUSTOM_CALL":
-        raw["backend_config"] = (operator.options or {}).get("backend_config") or ""
+        raw["backend_config"] = call_text(operator, "backend_config")
     options = decoded_options(operator) if takes_all or named - raw.keys() else {}
     keywords = {key: value for key, value in options.items() if key in named or (takes_all and key not in filled)}
     return keywords | {key: raw[key] for key in named & raw.keys()}

@@ -89,7 +89,8 @@ def huge_result(g: Graph) -> Value:
 
 def sparse(g: Graph, combiner: str = "SUM", table: Value | None = None, **changes: Any) -> Value:
     """Five entries in rows 0, 2 and 3 of four."""
-    given = {"ids": [1, 3, 0, 4, 1], "indices": [[0, 0], [2, 0], [2, 1], [2, 3], [3, 2]], "dense_shape": [4, 6]}
+    indices = [[0, 0], [2, 0], [2, 1], [2, 3], [3, 2]]
+    given: dict[str, Any] = {"ids": [1, 3, 0, 4, 1], "indices": indices, "dense_shape": [4, 6]}
     weights = changes.pop("weights", g.random("f32", (5,), (0.2, 2)))
     integers = [g.input("i32", values=values) for values in (given | changes).values()]
     operands = *integers, g.input("f32", values=weights), table or g.input("f32", (5, 3))

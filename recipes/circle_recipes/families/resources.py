@@ -1,5 +1,7 @@
 """Variables and hash tables."""
 
+from typing import Any
+
 import numpy as np
 
 from circle_recipes import Graph, Type, Value, cases, quantized, rejects
@@ -8,7 +10,7 @@ from circle_recipes.tensor_types import EVERY_TYPE
 from circle_ref import InvalidModelError, UndefinedResultError
 
 CONTENTS: dict[str, list[int] | list[bytes]] = {"i64": [7, -3, 2**40, 0], "str": [b"one", b"", b"tw\xc3\xb6", b"One"]}
-STRANGERS = {"i64": 2**40 + 2**32, "str": b"on"}
+STRANGERS: dict[str, Any] = {"i64": 2**40 + 2**32, "str": b"on"}
 MAPPINGS = [("i64", "str"), ("str", "i64")]
 
 

@@ -81,7 +81,7 @@ def advances(g: Graph, batch: int, samples: int) -> Value:
 
 @cases("MULTINOMIAL", logits={"infinite": [-inf, 0, nan, inf, 0.5], "large": [1000, 1001, -1000], "lone": [-3]})
 def special_logits(g: Graph, logits: list[float]) -> Value:
-    return draw(g, g.input("f32", values=[logits, np.subtract(logits, 5000)]), 12)
+    return draw(g, g.input("f32", values=np.subtract(logits, [[0], [5000]])), 12)
 
 
 @cases("MULTINOMIAL")
@@ -100,4 +100,4 @@ def bad_operand(g: Graph, shape: tuple[int, ...], samples: Any) -> Value:
 
 @rejects("MULTINOMIAL", UndefinedResultError, "no finite logit")
 def row_without_weight(g: Graph) -> Value:
-    return draw(g, g.input("f32", values=[[0, 1], [-inf, nan]]), 1)
+    return draw(g, g.input("f32", values=[[0.0, 1.0], [-inf, nan]]), 1)

@@ -34,7 +34,7 @@ def sum_of_zero_gives_no_bit(g: Graph) -> Value:
     return project(g, g.input("i32", values=[9, 9]), (2, 3), "DENSE", g.constant([1, -1], "f32"))
 
 
-@cases("LSH_PROJECTION", seeds=[(3, 1), (3, 31), (1, 32), (2, 0)])
+@cases("LSH_PROJECTION", seeds=[(3, 1), (3, 31), (1, 32), (3, 32), (2, 0)])
 def bits(g: Graph, seeds: tuple[int, ...]) -> Value:
     return project(g, g.input("i32", (5,)), seeds)
 

@@ -3,6 +3,8 @@
 import typing
 from typing import Any
 
+import numpy as np
+
 from circle_ref.errors import UnsupportedError, require
 from circle_ref.formats.flexbuffer import decode_map
 from circle_ref.kernels.declaration import Kernel
@@ -12,10 +14,15 @@ from circle_ref.model import Operator
 _ACCEPTED: dict[type, tuple[type, ...]] = {bool: (bool, int), int: (int,), float: (float, int), str: (str,)}
 
 
+def call_text(operator: Operator, field: str) -> str:
+    """A string of STABLEHLO_CUSTOM_CALL's option table, which may be absent like the table itself."""
+    return (operator.options and operator.options.get(field)) or ""
+
+
 def option_bytes(operator: Operator) -> bytes:
     if operator.name == "CUSTOM":
         return operator.custom_options or b""
-    return (operator.options or {}).get("custom_attributes") or b""
+    return (operator.options and operator.options.get("custom_attributes")) or b""
 
 
 def decoded_options(operator: Operator) -> dict[str, Any]:
@@ -35,4 +42,7 @@ def checked_options(operator: Operator, kernel: Kernel) -> dict[str, Any]:
         elif wanted in _ACCEPTED:
             rule = f"option {name} must be of type {wanted.__name__}, not {type(value).__name__}"
             require(type(value) in _ACCEPTED[wanted], rule)
+        if wanted is float:
+            with np.errstate(over="ignore"):
+                options[name] = float(np.float32(value))  # as runtimes read it, and as builtin options are stored
     return options

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from circle_ref.errors import InvalidModelError, UnsupportedError
-from circle_ref.kernels.custom_options import checked_options
+from circle_ref.kernels.custom_options import call_text, checked_options
 from circle_ref.kernels.declaration import Kernel, all_kernels
 from circle_ref.model import Operator, Options, schema
 
@@ -32,7 +32,7 @@ def register(name: str, kernels: list[Kernel]) -> None:
 def _custom_name(operator: Operator) -> str:
     if operator.name == "CUSTOM":
         return operator.code.custom_code or ""
-    return (operator.options or {}).get("call_target_name") or ""
+    return call_text(operator, "call_target_name")
 
 
 def definition_name(operator: Operator) -> str:

@@ -31,7 +31,8 @@ def philox_blocks(key: int, counter: int, count: int) -> Array:
 
 def _counter_words(counter: int, count: int) -> list[Array]:
     """The four words of each counter, held in uint64 so that products keep their high half."""
-    words, carry = [], np.arange(count, dtype=np.uint64)
+    words = []
+    carry: Array = np.arange(count, dtype=np.uint64)
     for position in range(WORDS_PER_BLOCK):
         total = carry + ((counter >> 32 * position) & _LOW_WORD)
         words.append(total & _LOW_WORD)

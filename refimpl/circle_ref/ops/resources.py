@@ -60,7 +60,7 @@ class _Table:
 
 @kernel("HASHTABLE", types=_RESOURCE)
 def hashtable(*, table_id: int, key_dtype: str, value_dtype: str, context: Context) -> Array:
-    """The handle, in shape [1], of the table with this id, which starts out empty. Keys and values are INT64 or STRING."""
+    """The handle, in shape [1], of the table with this id, at first empty. Keys and values are INT64 or STRING."""
     require(
         {key_dtype, value_dtype} <= {"INT64", "STRING"},
         f"keys and values must be INT64 or STRING, not {key_dtype} and {value_dtype}",

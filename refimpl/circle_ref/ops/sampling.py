@@ -1,4 +1,4 @@
-"""Random numbers, which are exact functions of the seeds and of how much the operator has drawn since the last reset."""
+"""Random numbers: exact functions of the seeds and of how much the operator has drawn since the last reset."""
 
 import math
 

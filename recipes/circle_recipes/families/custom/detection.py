@@ -58,7 +58,7 @@ def several_classes_for_a_box(g: Graph, classes: int) -> list[Value]:
 
 @cases(DETECT, per_class=[1, 2, 100], floor=[0.25, 0.875, 2.0])
 def regular_with_rows_to_spare(g: Graph, per_class: int, floor: float) -> list[Value]:
-    options = {"detections_per_class": per_class, "nms_score_threshold": floor, "max_detections": 9}
+    options: dict[str, Any] = {"detections_per_class": per_class, "nms_score_threshold": floor, "max_detections": 9}
     return detect(g, *crowd(g), use_regular_nms=True, **options)
 
 
@@ -71,7 +71,7 @@ def float_boxes_with_quantized_scores(g: Graph) -> list[Value]:
 @cases(DETECT, iou={"equal": 0.5, "below": 0.5 - 2**-25, "one": 1.0})
 def on_the_thresholds(g: Graph, iou: float) -> list[Value]:
     """The first two boxes overlap by one half, and the last two score just at and just under the threshold."""
-    anchors = [[0.5, 1, 1, 2], [0.5, 0.5, 1, 1], [5, 5, 1, 0], [9, 9, 1, 1]]
+    anchors = [[0.5, 1, 1, 2], [0.5, 0.5, 1, 1], [5.0, 5, 1, 0], [9.0, 9, 1, 1]]
     operands = placed(g, anchors, [[0.9], [0.8], [0.25], [0.25 - 2**-26]])
     return detect(g, *operands, num_classes=1, use_regular_nms=True, nms_iou_threshold=iou)
 

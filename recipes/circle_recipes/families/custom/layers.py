@@ -86,6 +86,11 @@ def statistics(g: Graph, training: bool, factor: float) -> list[Value]:
     return normalize(g, g.input("f32", SHAPES["NHWC"]), outputs, is_training=training, exponential_avg_factor=factor)
 
 
+@cases(NORM)
+def factor_is_read_as_float32(g: Graph) -> list[Value]:
+    return normalize(g, g.input("f32", SHAPES["NHWC"], (-1e-4, 1e-4)), 3, exponential_avg_factor=0.9999)
+
+
 @cases(NORM, shape=[(1, 1, 1, 4), (2, 1, 1, 4), (2, 1, 5, 4)])
 def defaults_with_empty_statistics(g: Graph, shape: tuple[int, ...]) -> list[Value]:
     return normalize(g, g.input("f32", shape, (-0.05, 0.05)), 3, sizes=(4, 4, 0, 0))

@@ -40,7 +40,7 @@ def max_pool_with_argmax(
     values = sweep.windows(x, fill=-np.inf)
     checked_shape(values.shape)
     # Padding gets a position after all others, so it loses even against -inf.
-    positions = sweep.windows(np.resize(np.arange(count), x.shape), fill=count)
+    positions = sweep.windows(np.arange(x.size).reshape(x.shape) % count, fill=count)
     greatest = values.max(axis=taps, initial=-np.inf)
     is_greatest = (values == np.expand_dims(greatest, taps)) | np.isnan(values)
     return greatest, stored_positions(positions.min(axis=taps, where=is_greatest, initial=count), count, outputs[1])
@@ -70,7 +70,7 @@ def _normalization_error(trial: Trial) -> Array:
 
 
 _NORMALIZATION = Accuracy(
-    "as a sum of 2 * N + 6 terms, where N values make each statistic, with M = (|x| + mean of |x|) * |slope| + |offset|",
+    "as a sum of 2 * N + 6 terms, for statistics of N values, with M = (|x| + mean of |x|) * |slope| + |offset|",
     _normalization_error,
 )
 
@@ -93,9 +93,9 @@ def fused_batch_norm(
 
     With `is_training`, m and v are the mean and variance of x over all other axes. Otherwise they are the operands.
 
-    Up to five more outputs give the running mean and variance, then m and v, then a scalar 0. Training moves the
-    running values from the operands towards m and the unbiased v by `exponential_avg_factor`. If that is 1, the
-    operands are not read and may be empty.
+    Up to five more outputs give the running mean and variance, then m, v and a scalar 0, which TensorFlow reserves
+    for its gradient. Training moves the running values from the operands towards m and the unbiased v by
+    `exponential_avg_factor`. If that is 1, the operands are not read and may be empty.
     """
     require(data_format in _CHANNEL_AXIS, f"data_format must be one of {', '.join(_CHANNEL_AXIS)}, not {data_format!r}")
     require_rank(x, "the input", len(data_format))

@@ -73,6 +73,6 @@ def matrix_band_part(x: Moved, num_lower: Ints, num_upper: Ints, *, zero: Array)
     lower, upper = int(single(num_lower, "num_lower")), int(single(num_upper, "num_upper"))
     if x.size == 0:
         return x
-    row, column = np.indices(x.shape[-2:], sparse=True)
+    row, column = np.arange(x.shape[-2])[:, np.newaxis], np.arange(x.shape[-1])
     in_band = ((lower < 0) | (row - column <= lower)) & ((upper < 0) | (column - row <= upper))
     return np.where(in_band, x, zero)
