@@ -1,5 +1,7 @@
 """BATCH_MATMUL."""
 
+from typing import Any
+
 import numpy as np
 
 from circle_recipes import Graph, Value, cases, quantized, rejects
@@ -18,7 +20,11 @@ def _product(
     x = g.input(form.x, (2, 7, 3) if adjoint_lhs else (2, 3, 7))
     axis = (1 if adjoint_rhs else 2) if form.per_channel else None
     weights = g.weights(form.weights, (2, 5, 7) if adjoint_rhs else (2, 7, 5), axis=axis)
-    options = {"adjoint_lhs": adjoint_lhs, "adjoint_rhs": adjoint_rhs, "asymmetric_quantize_inputs": asymmetric}
+    options: dict[str, Any] = {
+        "adjoint_lhs": adjoint_lhs,
+        "adjoint_rhs": adjoint_rhs,
+        "asymmetric_quantize_inputs": asymmetric,
+    }
     return g.op(OP, x, weights, out_range=5, **options)
 
 
@@ -99,7 +105,9 @@ def dynamic_sizes(g: Graph, dtype: str) -> Value:
 @cases(OP)
 def not_finite(g: Graph) -> Value:
     return g.op(
-        OP, g.input("f32", values=[[np.inf, 1], [np.nan, 1], [2, 1]]), g.constant([[1, 0, -1], [1, 1, 1]], "f32")
+        OP,
+        g.input("f32", values=np.array([[np.inf, 1], [np.nan, 1], [2, 1]])),
+        g.constant([[1, 0, -1], [1, 1, 1]], "f32"),
     )
 
 

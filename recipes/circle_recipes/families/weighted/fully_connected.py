@@ -1,5 +1,7 @@
 """What only FULLY_CONNECTED has: its shapes, and its ways to store weights."""
 
+from typing import Any
+
 import numpy as np
 
 from circle_recipes import Graph, Type, Value, cases, quantized, rejects
@@ -115,8 +117,8 @@ def _shuffled(g: Graph, batch: int, shape: Shape, zero_point: int = 128, activat
     """The output, then the workspace. Half of all sums lie next to a tie."""
     x = g.input(quantized("qu8", 1 + 2**-13, zero_point), (batch, shape[1]), (-15, 15))
     weights = g.random_constant(quantized("qu8", 1 - 2**-13, 128), shape)
-    outputs = [quantized("qi16", 2), g.tensor(x.type, x.shape)]
-    options = {"weights_format": "SHUFFLED4x16INT8", "fused_activation_function": activation}
+    outputs: list[Type | Value] = [quantized("qi16", 2), g.tensor(x.type, x.shape)]
+    options: dict[str, Any] = {"weights_format": "SHUFFLED4x16INT8", "fused_activation_function": activation}
     return g.ops(OP, x, weights, g.bias(x, weights), out=outputs, op_version=2, **options)
 
 

@@ -46,7 +46,7 @@ def hybrid_rows(g: Graph, op: str, rows: list[list[float]], asymmetric: bool) ->
 
 @cases(["FULLY_CONNECTED"], asymmetric=[False, True])
 def hybrid_not_finite(g: Graph, op: str, asymmetric: bool) -> Value:
-    x = g.input("f32", values=[[1, np.inf, 2], [1, np.nan, 2], [1, -3, 2]])
+    x = g.input("f32", values=np.array([[1, np.inf, 2], [1, np.nan, 2], [1, -3, 2]]))
     return layer(g, op, x, g.weights("qi8", (4, 3)), None, asymmetric_quantize_inputs=asymmetric)
 
 
