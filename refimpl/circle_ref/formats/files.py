@@ -5,6 +5,7 @@ import mmap
 import os
 import stat
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from circle_ref.atomic import replacing
@@ -17,13 +18,22 @@ from circle_ref.model.graph import Model
 
 _SMALLEST_MAPPED_FILE = 2**24
 _RECIPE_IN_FOLDER = "test.recipe"
+_NO_FILE = "<model>"
 
 
-def load(source: str | os.PathLike[str] | bytes | bytearray | memoryview, *, limits: Limits | None = None) -> Model:
+def load(
+    source: str | os.PathLike[str] | bytes | bytearray | memoryview,
+    *,
+    limits: Limits | None = None,
+    folder: str | os.PathLike[str] | None = None,
+) -> Model:
     """Read a .circle or .tflite file or its bytes, a .recipe file, a folder with a test.recipe, or an nnpackage.
 
     A large file is mapped into memory, so it must not be rewritten in place while the model is in use.
+    `folder` is where RUN_MODEL finds other models. By default it is the file's own, and bytes have none.
     """
+    if folder is not None:
+        return replace(load(source, limits=limits), path=Path(folder, _NO_FILE).absolute())
     with limited_by(limits):
         if isinstance(source, bytes | bytearray | memoryview):
             return read_model(bytes(source))
