@@ -80,10 +80,11 @@ def _against_runtime(case: Case, options: argparse.Namespace) -> tuple[bool, lis
     replayed = sum(row.kind != "skipped" for row in rows)
     if diverging:
         export(Path(options.out), references, one_step=runner.one_step)
-        again = replace(choice, arithmetic=None, compare=None).arguments()
+        runtime = replace(choice, arithmetic=None, compare=None).arguments()
+        again = shlex.join(["circle-conformance", "test", "--exported", options.out, *runtime])
         summary = [
             f"{len(diverging)} of {replayed} operators diverge. The first is {diverging[0].place}.",
-            f"Each is a case in {options.out}: {shlex.join(['circle-conformance', 'test', '--exported', options.out, *again])}",
+            f"Each is a case in {options.out}: {again}",
         ]
     elif whole.kind in FAILURES:
         summary = [

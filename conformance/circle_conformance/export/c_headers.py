@@ -36,10 +36,11 @@ def write_case(folder: Path, reference: Reference, model: bytes, bounds: Outputs
         inputs = definitions.tensors(f"{name}_{number}_in", entry.input_names, call.inputs, [None] * len(call.inputs))
         results = definitions.tensors(f"{name}_{number}_out", entry.output_names, outputs, bounds[number])
         signature = "NULL" if call.signature is None else _string(call.signature)
-        calls.append(f"{{{signature}, {call.reset:d}, {len(call.inputs)}, {inputs}, {len(outputs)}, {results}}}")
+        calls.append(_struct(signature, int(call.reset), len(call.inputs), inputs, len(outputs), results))
     table = definitions.array("circle_call", f"{name}_calls", calls, per_line=1)
     data = definitions.numbers(f"{name}_model", np.frombuffer(model, np.uint8))
-    case = f"static const circle_case {name} = {{{_string(reference.case.id)}, {data}, {len(model)}, {len(calls)}, {table}}};"
+    fields = _struct(_string(reference.case.id), data, len(model), len(calls), table)
+    case = f"static const circle_case {name} = {fields};"
     _write_header(
         folder / _CASE_HEADER, name.upper(), [f'#include "../../{_TYPES_HEADER.name}"', *definitions.lines, case]
     )
@@ -73,9 +74,13 @@ class _Definitions:
             data = self.numbers(f"{name}{at}_data", flat)
             limit = self.numbers(f"{name}{at}_bound", bound.ravel()) if bound is not None and bound.any() else "NULL"
             rows.append(
-                f"{{{_string(label)}, CIRCLE_{type}, {values.ndim}, {shape}, {values.size}, {flat.nbytes}, {data}, {limit}}}"
+                _struct(_string(label), f"CIRCLE_{type}", values.ndim, shape, values.size, flat.nbytes, data, limit)
             )
         return self.array("circle_tensor", name, rows, per_line=1)
+
+
+def _struct(*fields: object) -> str:
+    return "{" + ", ".join(map(str, fields)) + "}"
 
 
 def _flat(values: Array) -> Array:

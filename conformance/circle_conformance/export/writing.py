@@ -136,7 +136,7 @@ def _described_calls(reference: Reference, layout: str) -> Iterator[dict[str, An
 
 
 def _described(name: str, tensor: Tensor, values: Array) -> dict[str, Any]:
-    described = {"name": name, "type": types.type_of_dtype(values.dtype), "shape": values.shape}
+    described: dict[str, Any] = {"name": name, "type": types.type_of_dtype(values.dtype), "shape": values.shape}
     if tensor.quantization and types.is_quantized(tensor):
         described |= {"scale": tensor.quantization.scale, "zero_point": tensor.quantization.zero_point}
     return described

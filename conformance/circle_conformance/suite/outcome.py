@@ -86,7 +86,7 @@ class Outcome:
                 asdict(result) | {"surprise": result.surprise, "reproduce": settings.reproduction(result.id)}
                 for result in self._results
             ]
-            run = {"format": JSON_FORMAT, "runtime": settings.runtime.name, "passed": has_passed}
+            run: dict[str, Any] = {"format": JSON_FORMAT, "runtime": settings.runtime.name, "passed": has_passed}
             run |= {"counts": self._counts(), "objections": [*self._objections, *self._errors], "cases": rows}
             if settings.json:
                 write_text(settings.json, json.dumps(run, indent=1) + "\n")

@@ -63,7 +63,7 @@ def _uses(graph: Subgraph, index: int) -> Iterator[tuple[Operator, int]]:
 
 
 def _integer_range(graph: Subgraph, operator: Operator, slot: int) -> tuple[int, int]:
-    operands, options = operator.inputs or (), operator.options or {}
+    operands, options = operator.inputs or (), dict(operator.options or ())
     if (operator.name, slot) in (("GATHER", 1), ("EMBEDDING_LOOKUP", 0)):
         return 0, max((graph.tensors[operands[1 - slot]].shape or (1,))[options.get("axis", 0)] - 1, 0)
     for kernel in kernels_of(operator):

@@ -45,7 +45,7 @@ class BoundKernel:
             "window": lambda: Window.from_options(site.options),
             "zero": self._zero,
         }
-        self._keywords = {}
+        self._keywords: dict[str, Any] = {}
         for name, parameter in choice.kernel.keywords.items():
             if name in provided:
                 self._keywords[name] = provided[name]()
@@ -56,7 +56,7 @@ class BoundKernel:
 
     def _loader(self, parameter: Parameter) -> Callable[[Operand], Any]:
         role = "stored" if parameter.role == "moved" and self._moves_stored else parameter.role
-        load = _LOADERS.get(role, lambda operand: operand)
+        load: Callable[[Operand], Any] = _LOADERS.get(role, lambda operand: operand)
         main = self.choice.main
         if role.endswith("weights") and main is not None and main.label in types.FLOAT:
             return lambda operand: load(operand.as_hybrid_weights())

@@ -49,7 +49,7 @@ def _of_tensor(model: Model, tensor: Tensor, is_input: bool, is_output: bool) ->
 
 
 def _of_operator(graph: Subgraph, operator: Operator) -> Iterator[Oddity]:
-    options, operands = operator.options or {}, operator.inputs or ()
+    options, operands = dict(operator.options or ()), operator.inputs or ()
     if operator.code.stored:
         byte, wide = operator.code.stored
         by_luci, by_onert = wide if byte == 127 else byte, wide if wide >= 127 else byte

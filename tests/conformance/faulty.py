@@ -1,0 +1,69 @@
+"""Runtimes with planted faults: adapters, and as a script an executable on raw files."""
+
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+import circle_ref
+from circle_conformance import Runtime
+from circle_ref.cli import driver
+from circle_ref.execution.interpreter import observed_run
+
+
+class Right(Runtime):
+    def __init__(self, path):
+        self.interpreter = circle_ref.Interpreter(circle_ref.load(path))
+
+    def run(self, inputs):
+        return self.interpreter.run(inputs)
+
+
+def misbehave(model):
+    """Each operator has its own way to fail. Gives the operator's name if it comes back."""
+    name = model.subgraphs[0].operators[0].name
+    if name == "SIN":
+        os.kill(os.getpid(), signal.SIGSEGV)
+    if name == "COS":
+        time.sleep(600)
+    if name == "EXP":
+        raise NotImplementedError("no EXP here")
+    return name
+
+
+class Faulty(Right):
+    def run(self, inputs):
+        name, outputs = misbehave(self.interpreter.model), super().run(inputs)
+        faults = {"NEG": [outputs[0] + 1], "ABS": [], "FLOOR": [outputs[0][:-1]]}
+        return faults.get(name, outputs)
+
+
+class OneStepOff(Right):
+    """Every int8 result of MUL is one too small."""
+
+    def run(self, inputs):
+        def lower(event):
+            if event.step.operator.name == "MUL":
+                event.outputs[0] = np.maximum(event.outputs[0], -127) - np.int8(1)
+
+        return observed_run(self.interpreter, inputs, None, lower)
+
+
+class WrongOnlyTogether(Right):
+    def run(self, inputs):
+        is_whole = len(self.interpreter.model.subgraphs[0].operators) > 1
+        return [np.zeros_like(output) if is_whole else output for output in super().run(inputs)]
+
+
+if __name__ == "__main__":
+    name, output = misbehave(circle_ref.load(sys.argv[1])), Path(f"{sys.argv[3]}0")
+    driver.main(sys.argv[1:])
+    if name == "NEG":
+        output.write_bytes(bytes(output.stat().st_size))
+    if name == "ABS":
+        output.unlink()
+    if name == "FLOOR":
+        output.write_bytes(output.read_bytes()[:-1])

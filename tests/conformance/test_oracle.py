@@ -1,0 +1,75 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import circle_ref
+from circle_conformance import Oracle
+from circle_conformance.compare import mismatch
+
+FAULTY = Path(__file__).with_name("faulty.py")
+X = np.linspace(-1, 1, 40, dtype=np.float32).reshape(2, 20)
+W = np.cos(np.arange(60, dtype=np.float32)).reshape(3, 20)
+
+
+def network():
+    b = circle_ref.Builder()
+    hidden, b.outputs = b.tensor("FLOAT32"), [b.tensor("FLOAT32", name="y")]
+    b.operator("FULLY_CONNECTED", [b.input("FLOAT32", X.shape), b.constant(W)], [hidden])
+    b.operator("TANH", [hidden], b.outputs)
+    return b.build()
+
+
+def test_float32_arithmetic_passes_and_a_small_fault_does_not():
+    y = np.tanh(X @ W.T)
+    with Oracle() as oracle:
+        oracle.assert_outputs(network(), [X], y)
+        oracle.assert_outputs(network(), [X], {"y": y + np.float32(1e-3)}, atol=1e-3)
+        for wrong, message in [
+            (y + np.float32(1e-3), "6 of 6 elements"),
+            (y.T, r"\[3, 2\]"),
+            (y.astype(float), "float64"),
+        ]:
+            with pytest.raises(AssertionError, match=message):
+                oracle.assert_outputs(network(), [X], [wrong])
+
+
+def test_a_runtime_is_checked_on_seeded_inputs():
+    with Oracle() as oracle:
+        oracle.assert_runtime(f"{FAULTY}:Right", network())
+        with pytest.raises(AssertionError, match=r"(?s)wrong: output 0.*circle-conformance diff"):
+            oracle.assert_runtime(f"{FAULTY}:WrongOnlyTogether", network())
+
+
+@pytest.mark.parametrize(
+    ("got", "expected", "is_right"),
+    [
+        (np.float32([np.nan, np.inf, -0.0]), np.float32([np.nan, np.inf, 0]), True),
+        (np.float32([np.finfo("f").min]), np.float32([-np.inf]), True),
+        (np.float32([np.finfo("f").max]), np.float32([-np.inf]), False),
+        (np.float32([np.inf]), np.float32([np.finfo("f").max]), False),
+        (np.float32([np.nan]), np.float32([1]), False),
+        (np.float32([1]), np.float32([np.nan]), False),
+        (np.int64([2**62 + 1]), np.int64([2**62]), False),
+        (np.int8([127]), np.int8([-128]), False),
+        (np.array([b"a"]), np.array([b"a"], object), True),
+        (np.array([b"a"], object), np.array([b"b"], object), False),
+    ],
+)
+def test_the_rule_of_comparison(got, expected, is_right):
+    assert (mismatch(got, expected, lambda: 0.5) is None) == is_right
+
+
+def test_the_plugin_gives_the_fixture_and_costs_other_runs_nothing(tmp_path):
+    (tmp_path / "test_it.py").write_text(
+        "import sys\n"
+        "def test_unrelated():\n"
+        "    assert not {'numpy', 'circle_ref'} & set(sys.modules)\n"
+        "def test_fixture(circle_oracle):\n"
+        "    assert circle_oracle.assert_runtime\n"
+    )
+    only_ours = ["-p", "no:hypothesispytest"]
+    done = subprocess.run([sys.executable, "-m", "pytest", *only_ours], cwd=tmp_path, capture_output=True, text=True)
+    assert "2 passed" in done.stdout, done.stdout
