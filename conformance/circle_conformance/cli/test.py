@@ -16,7 +16,7 @@ from circle_ref.cli import frame
 from circle_ref.errors import InvalidInputError
 
 PASSES_ON = True
-_SUITE = Path(__file__).parents[1] / "suite"
+_SUITE = "circle_conformance.suite"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -50,10 +50,12 @@ def main(options: argparse.Namespace) -> int:
     if not (settings.selection.cases if runtime.name else settings.selection.chosen):
         raise InvalidInputError("no case matches the selection")
     _ = settings.known
-    file, style = ("test_runtime.py", ["--tb=no", "-rN"]) if runtime.name else ("test_reference.py", ["--tb=short"])
-    isolation = ["-c", os.devnull, f"--rootdir={_SUITE}", f"--confcutdir={_SUITE}", "-p", "no:cacheprovider"]
+    module, style = ("test_runtime", ["--tb=no", "-rN"]) if runtime.name else ("test_reference", ["--tb=short"])
+    # By module name, so that a worker on another machine finds it; and apart from the user's own pytest settings.
+    suite = ["-p", f"{_SUITE}.hooks", "--pyargs", f"{_SUITE}.{module}", option]
+    isolation = ["-c", os.devnull, "--rootdir=.", "--noconftest", "-p", "no:cacheprovider"]
     quiet = ["-q", "--capture=no", "-o", "console_output_style=classic"]
-    status = pytest.main([str(_SUITE / file), option, *isolation, *quiet, *style, *options.others])
+    status = pytest.main([*suite, *isolation, *quiet, *style, *options.others])
     return {0: frame.SUCCESS, 1: frame.FAILED, pytest.ExitCode.NO_TESTS_COLLECTED: frame.FAILED}.get(
         status, frame.UNUSABLE
     )

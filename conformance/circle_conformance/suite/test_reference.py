@@ -9,6 +9,8 @@ from circle_conformance.roundtrip import assert_recipe_round_trip, assert_round_
 from circle_conformance.suite.settings import Settings
 from circle_recipes import Recipe
 
+pytest_plugins = ["circle_conformance.suite.hooks"]
+
 
 def test_golden(recipe: Recipe, settings: Settings) -> None:
     reference, store = Reference(recipe.build()), settings.selection.golden_store

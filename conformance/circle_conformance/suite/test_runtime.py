@@ -13,6 +13,8 @@ from circle_conformance.verdict import Result, Verdict, judge
 from circle_recipes import Recipe
 from circle_ref.errors import CircleError
 
+pytest_plugins = ["circle_conformance.suite.hooks"]
+
 
 @pytest.fixture(scope="session")
 def runner(settings: Settings) -> Iterator[Runner]:

@@ -1,4 +1,4 @@
-"""Turns the settings into parametrized tests."""
+"""The suite's own pytest plugin, which turns the settings into parametrized tests."""
 
 from collections.abc import Iterator
 
