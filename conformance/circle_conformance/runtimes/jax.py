@@ -40,7 +40,7 @@ class Jax(Runtime):
 def _needs_compiler(graph: Subgraph, operator: Operator) -> bool:
     """Whether the interpreter lacks something that this operator may use."""
     if operator.name == "STABLEHLO_COMPARE":
-        return (operator.options or {})["compare_type"].endswith("TOTAL_ORDER")
+        return operator.options is not None and operator.options["compare_type"].endswith("TOTAL_ORDER")
     if operator.name == "STABLEHLO_CONVOLUTION":
         # The interpreter aborts on some layouts and never widens, but XLA saturates sums in 8 bits.
         tensors = [graph.tensors[index] for index in (*(operator.inputs or ()), *(operator.outputs or ()))]

@@ -16,7 +16,8 @@ def threefry_blocks(key: int, counter: int, count: int) -> Array:
     high_key, low_key = divmod(key, 2**32)
     keys = (low_key, high_key, low_key ^ high_key ^ _PARITY)
     counters = np.arange(count, dtype=np.uint64) + np.uint64(counter)
-    a, b = counters.astype(np.uint32) + low_key, (counters >> 32).astype(np.uint32) + high_key
+    a: Array = counters.astype(np.uint32) + low_key
+    b: Array = (counters >> 32).astype(np.uint32) + high_key
     for round_number in range(_ROUNDS):
         rotation = _ROTATIONS[round_number % len(_ROTATIONS)]
         a = a + b

@@ -1,5 +1,7 @@
 """StableHLO operators that run whole subgraphs."""
 
+from typing import Any
+
 from circle_recipes import Graph, Value, cases, rejects
 from circle_recipes.families.stablehlo.parts import compared, hlo, scalar_op
 from circle_ref.errors import InvalidModelError
@@ -48,7 +50,11 @@ def misfit_in_other_branch(g: Graph) -> Value:
 
 def composite(g: Graph, name: str, decomposition: int, *inputs: Value) -> Value:
     empty_map = b"\0\0\1\0\0\x24\1"
-    options = {"name": name, "decomposition_subgraph_index": decomposition, "composite_attributes": empty_map}
+    options: dict[str, Any] = {
+        "name": name,
+        "decomposition_subgraph_index": decomposition,
+        "composite_attributes": empty_map,
+    }
     return g.op("STABLEHLO_COMPOSITE", *inputs, out_shape=SHAPE, version=1, **options)
 
 

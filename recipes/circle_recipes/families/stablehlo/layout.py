@@ -1,5 +1,7 @@
 """StableHLO operators that rearrange, cut and pad tensors."""
 
+from typing import Any
+
 from circle_recipes import Graph, Value, cases, rejects
 from circle_recipes.families.stablehlo.parts import TENSOR_TYPES
 from circle_recipes.tensor_types import COMPLEXES, NUMBERS, QUANTIZED
@@ -17,7 +19,7 @@ def reshaped(g: Graph, dtype: str = "f32", before: Sizes = (3, 4), after: Sizes 
     return g.op("STABLEHLO_RESHAPE", g.input(dtype, before), out_shape=after)
 
 
-@cases("STABLEHLO_TRANSPOSE", dtype=TENSOR_TYPES)
+@cases("STABLEHLO_TRANSPOSE", dtype=[*TENSOR_TYPES, "qi8"])
 @cases("STABLEHLO_TRANSPOSE", shape=[()], permutation=[()])
 @rejects("STABLEHLO_TRANSPOSE", InvalidModelError, "must have 3 entries", permutation=[(1, 0)])
 @rejects("STABLEHLO_TRANSPOSE", InvalidModelError, "distinct axes", permutation=[(0, 0, 1), (0, 1, -1), (0, 1, 3)])
@@ -66,7 +68,7 @@ def scalars(g: Graph, values: Sizes, dtype: str) -> list[Value]:
     return [g.input(dtype, values=value) for value in values]
 
 
-@cases("STABLEHLO_DYNAMIC_SLICE", dtype=TENSOR_TYPES)
+@cases("STABLEHLO_DYNAMIC_SLICE", dtype=[*TENSOR_TYPES, "qi8"])
 @cases("STABLEHLO_DYNAMIC_SLICE", start=[(-1, 3), (3, -(2**62))], index_type=["i64"])
 @cases("STABLEHLO_DYNAMIC_SLICE", start=[(100, 0), (200, 0)], index_type=["u8"])
 @cases("STABLEHLO_DYNAMIC_SLICE", sizes=[(4, 5), (0, 1)])
@@ -103,13 +105,17 @@ def padded(
     interior: Sizes = (1, 2),
 ) -> Value:
     x = g.input(dtype, shape)
-    options = {"edge_padding_low": low, "edge_padding_high": high, "interior_padding": interior}
+    options: dict[str, Any] = {"edge_padding_low": low, "edge_padding_high": high, "interior_padding": interior}
     return g.op("STABLEHLO_PAD", x, g.input(x.type), **options)
 
 
 @cases("STABLEHLO_PAD")
 def edges_only(g: Graph) -> Value:
-    options = {"edge_padding_low": (1, 0, -1), "edge_padding_high": (0, 1, 2), "interior_padding": (0, 0, 0)}
+    options: dict[str, Any] = {
+        "edge_padding_low": (1, 0, -1),
+        "edge_padding_high": (0, 1, 2),
+        "interior_padding": (0, 0, 0),
+    }
     return g.op("STABLEHLO_PAD", g.input("i32", (2, 3, 4)), g.constant(7), **options)
 
 

@@ -25,7 +25,7 @@ BOTH = hlo("REDUCE", "REDUCE_WINDOW")
 
 def reduced(g: Graph, op: str, body: int, *operands: Value, out: list[Any] | None = None) -> list[Value]:
     """Either operator, on matrices."""
-    options = {"dimensions": (1,)} if op == "STABLEHLO_REDUCE" else {"window_dimensions": (2, 3)}
+    options: dict[str, Any] = {"dimensions": (1,)} if op == "STABLEHLO_REDUCE" else {"window_dimensions": (2, 3)}
     out = out or [each.type for each in operands[: len(operands) // 2]]
     return g.ops(op, *operands, out=out, body_subgraph_index=body, **options)
 
@@ -74,6 +74,13 @@ def last_nonzero(g: Graph, op: str, is_elementwise: bool) -> list[Value]:
     result = selected(body, compared(body, later, "EQ", body.constant(0)), earlier, later)
     index = body.returns(result if is_elementwise else roundabout(body, result))
     return reduced(g, op, index, g.input("i32", (4, 7), (-1, 2)), g.constant(0))
+
+
+@cases("STABLEHLO_REDUCE_WINDOW")
+def scalars_of_rank_one(g: Graph) -> list[Value]:
+    body = g.subgraph()
+    index = body.returns(body.op("STABLEHLO_ADD", body.input("f32", (1,)), body.input("f32", (1,)), out_shape=(1,)))
+    return reduced(g, "STABLEHLO_REDUCE_WINDOW", index, g.input("f32", (3, 4)), g.input("f32", (1,)))
 
 
 @cases("STABLEHLO_REDUCE")
@@ -162,8 +169,8 @@ _HUGE_WINDOW = {"huge": {"window_dimensions": (1, 2**17), "padding": (0, 0, 2**1
 @rejects("STABLEHLO_REDUCE_WINDOW", LimitError, "over the limit", options=_HUGE_WINDOW)
 def window(g: Graph, options: dict[str, Any]) -> Value:
     """The initial value is not neutral, so that the padding shows."""
-    options = {"window_dimensions": (2, 3), "body_subgraph_index": reducer(g, "STABLEHLO_ADD", "i32")} | options
-    return g.op("STABLEHLO_REDUCE_WINDOW", g.input("i32", (5, 6)), g.constant(1000), **options)
+    usual: dict[str, Any] = {"window_dimensions": (2, 3), "body_subgraph_index": reducer(g, "STABLEHLO_ADD", "i32")}
+    return g.op("STABLEHLO_REDUCE_WINDOW", g.input("i32", (5, 6)), g.constant(1000), **usual | options)
 
 
 def by_function(g: Graph, x: Value, initial: Value, function: str, *window: Sizes) -> Value:

@@ -1,8 +1,10 @@
 """Sorting with a comparator subgraph."""
 
+from typing import Any
+
 import numpy as np
 
-from circle_recipes import Graph, Value, cases, rejects
+from circle_recipes import Graph, Value, cases, quantized, rejects
 from circle_recipes.families.stablehlo.parts import (
     SPECIAL_FLOATS,
     TENSOR_TYPES,
@@ -26,7 +28,7 @@ def sorted_by_first(
 
 def sorted_by(g: Graph, comparator: int, *inputs: Value, dimension: int = 0) -> list[Value]:
     out = [each.type for each in inputs]
-    options = {"dimension": dimension, "is_stable": True, "comparator_subgraph_index": comparator}
+    options: dict[str, Any] = {"dimension": dimension, "is_stable": True, "comparator_subgraph_index": comparator}
     return g.ops("STABLEHLO_SORT", *inputs, out=out, **options)
 
 
@@ -70,6 +72,11 @@ def nan_among_floats(g: Graph) -> list[Value]:
 @rejects("STABLEHLO_SORT", InvalidModelError, "must have the same shape")
 def differing_shapes(g: Graph) -> list[Value]:
     return sorted_by_first(g, g.input("f32", (3,)), g.input("f32", (4,)))
+
+
+@rejects("STABLEHLO_SORT", InvalidModelError, "must have one scale")
+def scale_for_each_element(g: Graph) -> list[Value]:
+    return sorted_by_first(g, g.input(quantized("qi8", [0.5, 1, 2]), (3,)))
 
 
 @rejects("STABLEHLO_SORT", InvalidModelError, "must give (BOOL)")

@@ -43,6 +43,11 @@ def modulus_of_other_width(g: Graph) -> Value:
     return g.op("STABLEHLO_ABS", g.input("c64", (2,)), out="f64")
 
 
+@cases(ALL, shape=[(), (2, 0)])
+def edge_shape(g: Graph, op: str, shape: tuple[int, ...]) -> Value:
+    return g.op(op, g.input("f32", shape, (0.1, 9)))
+
+
 @rejects(ALL, InvalidModelError, "not defined for types")
 def booleans(g: Graph, op: str) -> Value:
     return g.op(op, g.input("bool", (2,)))

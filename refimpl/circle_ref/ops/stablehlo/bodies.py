@@ -11,7 +11,7 @@ from circle_ref.kernels.accuracy import rerun_on, sum_error
 from circle_ref.model import Subgraph
 from circle_ref.numerics.shapes import single
 from circle_ref.ops.control_flow import _require_types as require_subgraph_types
-from circle_ref.ops.stablehlo.constraints import is_declared_scalar, is_promotable
+from circle_ref.ops.stablehlo.constraints import is_declared_scalar, is_promotable, require_same_shape
 
 # The elementwise operators that only compare, choose or change bits, and so add no rounding error.
 _EXACT = {
@@ -87,6 +87,13 @@ class Reducer(Body):
             is_plain = not spec.is_quantized
             promoted.append(Operand(spec, spec.store(operand.values)) if is_plain else operand.converted_to(spec))
         return promoted
+
+
+def require_alike(operands: Sequence[Operand]) -> None:
+    """Operands that a body visits together have one shape, and each one's elements mean the same in any place."""
+    require_same_shape(*(each.values for each in operands))
+    for spec in (each.spec for each in operands if each.spec.is_encoded):
+        require(spec.is_per_tensor, f"tensor {spec.tensor.name!r} must have one scale and one zero point")
 
 
 def each_of(operands: Sequence[Operand], move: Callable[[Array], Array]) -> list[Operand]:

@@ -9,13 +9,12 @@ from circle_ref.kernels import Array, Context, Ints, Moved, Operand, Spec
 from circle_ref.limits import checked_shape
 from circle_ref.model.graph import Shape
 from circle_ref.model.types import INTEGER, QUANTIZED
-from circle_ref.ops.stablehlo.bodies import Reducer, any_order, at_index, each_of, stored_in
+from circle_ref.ops.stablehlo.bodies import Reducer, any_order, at_index, each_of, require_alike, stored_in
 from circle_ref.ops.stablehlo.constraints import (
     TENSOR,
     Vector,
     distinct_axes,
     other_axes,
-    require_same_shape,
     sized,
     sizes_at,
     sizes_within,
@@ -93,8 +92,8 @@ def scatter(
     count = len(outputs)
     require(len(operands) == 2 * count + 1 > 1, f"{count} outputs need as many inputs and updates, and the indices")
     inputs, updates = operands[:count], operands[count + 1 :]
-    require_same_shape(*(each.values for each in inputs))
-    require_same_shape(*(each.values for each in updates))
+    require_alike(inputs)
+    require_alike(updates)
     have_same_types = [each.spec.type for each in inputs] == [each.spec.type for each in updates]
     require(have_same_types, "each update must have the type of its input")
     shape, update_shape = inputs[0].shape, updates[0].shape
@@ -154,7 +153,7 @@ def _places(
     offsets = dict(zip(kept, np.indices(window, sparse=True), strict=True))
     places, is_inside = np.zeros(blocks, np.int64), np.ones(blocks, bool)
     for axis, size in enumerate(shape):
-        index = starts[..., axis].reshape(starts.shape[:-1] + (1,) * len(window)) + offsets.get(axis, 0)
+        index: Array = starts[..., axis].reshape(starts.shape[:-1] + (1,) * len(window)) + offsets.get(axis, 0)
         is_inside &= (index >= 0) & (index < size)
         places *= size
         places += index

@@ -81,7 +81,7 @@ def static_slice(x: Moved, *, start_indices: Vector, limit_indices: Vector, stri
     """x[start:limit:stride] along each axis, where 0 <= start <= limit <= size and 0 < stride."""
     limits = sizes_within(limit_indices, "limit_indices", x.shape)
     starts = sizes_within(start_indices, "start_indices", limits)
-    return x[(*map(slice, starts, limits, positive(strides, "strides", x.ndim)), ...)]
+    return x[tuple(map(slice, starts, limits, positive(strides, "strides", x.ndim)))]
 
 
 @stablehlo_kernel("STABLEHLO_DYNAMIC_SLICE", types=TENSOR)
@@ -92,7 +92,7 @@ def dynamic_slice(x: Moved, *starts: Ints, slice_sizes: Vector) -> Moved:
     """
     sizes = np.array(sizes_within(slice_sizes, "slice_sizes", x.shape), np.int64)
     corner = np.clip(_start_vector(starts, x.ndim), 0, np.array(x.shape, np.int64) - sizes)
-    return x[(*map(slice, corner, corner + sizes), ...)]
+    return x[tuple(map(slice, corner, corner + sizes))]
 
 
 @stablehlo_kernel("STABLEHLO_DYNAMIC_UPDATE_SLICE", types=TENSOR)

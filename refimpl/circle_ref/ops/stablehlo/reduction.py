@@ -16,6 +16,7 @@ from circle_ref.ops.stablehlo.bodies import (
     at_index,
     each_of,
     reordering_error,
+    require_alike,
     stored_in,
 )
 from circle_ref.ops.stablehlo.constraints import (
@@ -25,7 +26,6 @@ from circle_ref.ops.stablehlo.constraints import (
     other_axes,
     positive,
     positive_operand,
-    require_same_shape,
     sized,
     sizes_at,
     stablehlo_kernel,
@@ -112,7 +112,7 @@ def _prepared(
     count = len(outputs)
     require(len(operands) == 2 * count > 0, f"{count} outputs need as many inputs and initial values, and at least one")
     inputs, initial = operands[:count], each_of(operands[count:], lambda values: single(values, "an initial value"))
-    require_same_shape(*(each.values for each in inputs))
+    require_alike(inputs)
     have_same_types = [each.spec.type for each in inputs] == [each.spec.type for each in initial]
     require(have_same_types, "each initial value must have the type of its input")
     body = Reducer(context, index, outputs)

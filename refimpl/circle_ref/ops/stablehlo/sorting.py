@@ -8,8 +8,8 @@ from circle_ref.errors import require_defined
 from circle_ref.kernels import Array, Context, Operand
 from circle_ref.model.types import QUANTIZED
 from circle_ref.numerics.shapes import checked_axis
-from circle_ref.ops.stablehlo.bodies import Body, at_index, each_of
-from circle_ref.ops.stablehlo.constraints import TENSOR, require_same_shape, stablehlo_kernel
+from circle_ref.ops.stablehlo.bodies import Body, at_index, each_of, require_alike
+from circle_ref.ops.stablehlo.constraints import TENSOR, stablehlo_kernel
 
 Precedes = Callable[[Array, Array], Array]
 """Whether each element goes before another. Elements are named by their row-major positions in the inputs."""
@@ -30,7 +30,7 @@ def sort(
     when NaN is among them. Where we meet a contradiction, the result is undefined.
     """
     inputs = [first, *rest]
-    require_same_shape(*(each.values for each in inputs))
+    require_alike(inputs)
     axis = checked_axis(dimension, first.values.ndim)
     comparator = Body(context, comparator_subgraph_index)
     comparator.require_types([each.spec.type for each in inputs for _ in range(2)], ["BOOL"])
