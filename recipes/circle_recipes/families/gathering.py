@@ -6,7 +6,7 @@ from circle_recipes import Graph, Value, cases, rejects
 from circle_recipes.families.moved_types import HUGE, INDEX_TYPES, WITH_PACKED, in_each_type, operand
 from circle_recipes.tensor_types import COMPLEXES, NUMBERS, Type, quantized
 from circle_ref.errors import InvalidModelError, LimitError, UndefinedResultError
-from circle_ref.model import types
+from circle_ref.model import BlockwiseQuantization, Quantization, types
 from circle_ref.model.graph import Shape
 
 
@@ -60,6 +60,14 @@ def ggml_table(g: Graph, dtype: str) -> Value:
 @cases("GATHER", dtype=["qu8"], scale_axis=[None, 1])
 def dequantizing(g: Graph, dtype: str, scale_axis: int | None) -> Value:
     return g.op("GATHER", g.weights(dtype, (5, 3), axis=scale_axis), g.input("i32", values=[4, 0, 2]), out="f32")
+
+
+@cases("GATHER", axis=[0, 1])
+def dequantizing_blocks(g: Graph, axis: int) -> Value:
+    scales = g.random_constant("f16", (3, 2), (0.1, 1))
+    blockwise = Type("qi4", Quantization(details=BlockwiseQuantization(scales.index, -1, block_size=2)))
+    table = g.constant(g.random("i4", (3, 4)), blockwise)
+    return g.op("GATHER", table, g.input("i32", values=[2, 0]), out="f32", axis=axis)
 
 
 @cases("GATHER")

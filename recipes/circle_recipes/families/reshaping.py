@@ -44,7 +44,7 @@ def scalars(g: Graph, before: Shape, after: Shape) -> Value:
     return g.op("RESHAPE", g.input("f32", before), g.constant(after))
 
 
-@cases("RESHAPE", shape=[(0,), (5, 0), (-1, 2)])
+@cases("RESHAPE", shape=[(0,), (5, 0), (-1, 2), (0, -1), (-1, 0, 2), (0, 4, -1)])
 def empty(g: Graph, shape: Shape) -> Value:
     return g.op("RESHAPE", g.input("f32", (2, 0, 3)), g.constant(shape))
 
@@ -56,7 +56,7 @@ def empty_by_option(g: Graph) -> Value:
 
 @rejects("RESHAPE", InvalidModelError, "do not fill", shape=[(5,), (7,), (4, -1), (0,), ()])
 @rejects("RESHAPE", InvalidModelError, "more than one -1", shape=[(-1, -1)])
-@rejects("RESHAPE", InvalidModelError, "another size is 0", shape=[(0, -1)])
+@rejects("RESHAPE", InvalidModelError, "do not fill", shape=[(0, -1)])
 @rejects("RESHAPE", InvalidModelError, "negative size", shape=[(-2, -3)])
 def wrong_sizes(g: Graph, shape: Shape) -> Value:
     return g.op("RESHAPE", g.input("f32", (2, 3)), g.constant(shape))

@@ -85,6 +85,13 @@ def offset_after_ellipsis(g: Graph) -> Value:
     return g.op("STRIDED_SLICE", *operands, offset=True, ellipsis_mask=1)
 
 
+@cases("STRIDED_SLICE")
+def ellipsis_for_no_axis(g: Graph) -> Value:
+    """x[..., 1:3] of a vector."""
+    operands = g.input("f32", (5,)), g.constant([0, 1]), g.constant([0, 3]), g.constant([1, 1])
+    return g.op("STRIDED_SLICE", *operands, ellipsis_mask=1)
+
+
 @cases(
     "STRIDED_SLICE",
     masks={

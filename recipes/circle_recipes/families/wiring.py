@@ -1,5 +1,7 @@
 """How tensors are wired to a graph's inputs and outputs, whatever the operators are."""
 
+from typing import Any
+
 import numpy as np
 
 from circle_recipes import Graph, Value, cases
@@ -7,7 +9,7 @@ from circle_recipes.tensor_types import quantized
 from circle_ref.model.graph import Shape
 
 
-def mirrored(g: Graph, x: Value, **fields: str) -> Value:
+def mirrored(g: Graph, x: Value, **fields: Any) -> Value:
     """Any operator would do here. This one is exact, and its result differs from its operand."""
     return g.ops("REVERSE_V2", x, g.constant([0]), out=[g.tensor(x.type, **fields)])[0]
 

@@ -7,7 +7,7 @@ import numpy as np
 from circle_ref.errors import require, require_defined
 from circle_ref.kernels import Array, Ints, Moved, Operand, Real, Spec, kernel
 from circle_ref.limits import checked_shape
-from circle_ref.model.types import ANY, BOOL, NUMBER, QUANTIZED
+from circle_ref.model.types import ANY, BOOL, NUMBER, QUANTIZED, dtype_of
 from circle_ref.numerics.shapes import checked_axis, require_rank, require_shape, single
 
 
@@ -35,7 +35,7 @@ def range_of(start: Real, limit: Real, delta: Real, *, output: Spec) -> Real:
     leads_there = (delta > 0 and start <= limit) or (delta < 0 and start >= limit)
     require_defined(leads_there, f"steps of {delta} do not lead from {start} to {limit}")
     if start.dtype.kind == "f":
-        precision = np.float64 if output.label == "f64" else np.float32
+        precision = dtype_of("FLOAT64" if output.label == "f64" else "FLOAT32")
         start, limit, delta = (each.astype(precision) for each in (start, limit, delta))
         steps = (limit - start) / delta
         require_defined(np.isfinite(steps), f"the number of steps from {start} to {limit} is not finite")

@@ -8,7 +8,7 @@ from circle_ref.errors import require
 from circle_ref.kernels import ELEMENTWISE, Array, Ints, Moved, Quantized, QuantizedOutput, Real, Site, Spec, kernel
 from circle_ref.limits import checked_shape
 from circle_ref.model.types import ANY, FLOAT32, PACKED, QUANTIZED
-from circle_ref.numerics.activation import activate
+from circle_ref.numerics.activation import Activation, activate
 from circle_ref.numerics.rounding import round_half_away
 from circle_ref.numerics.shapes import checked_axis, require_shape, single
 
@@ -28,7 +28,7 @@ def _joined(parts: Sequence[Array], axis: int) -> Array:
 
 
 @kernel("CONCATENATION", types=ANY | PACKED)
-def concatenation(*parts: Moved, axis: int, fused_activation_function: str) -> Moved:
+def concatenation(*parts: Moved, axis: int, fused_activation_function: Activation) -> Moved:
     """Join the parts along an axis. Their other sizes must be equal. Scalars join into a vector."""
     require(fused_activation_function == "NONE", "a fused activation needs float32 or quantized operands")
     return _joined(parts, axis)
@@ -45,7 +45,7 @@ def _has_activation(site: Site) -> bool:
     when=_has_activation,
     source="the schema's option, which LiteRT refuses",
 )
-def concatenation_with_activation(*parts: Real, axis: int, fused_activation_function: str) -> Real:
+def concatenation_with_activation(*parts: Real, axis: int, fused_activation_function: Activation) -> Real:
     """Join the parts, then apply the fused activation."""
     return activate(_joined(parts, axis), fused_activation_function)
 

@@ -26,8 +26,8 @@ def pad(x: Moved, paddings: Ints, *, zero: Array) -> Moved:
 def pad_with_value(x: Moved, paddings: Ints, value: Moved | None, *, zero: Array) -> Moved:
     """Like PAD, but the border holds the one element of `value`, or zero if that is absent."""
     result = np.full(_padded_shape(x, paddings), zero if value is None else single(value, "value"), x.dtype)
-    corner = paddings[:, 0]
-    result[(*map(slice, corner, corner + x.shape), ...)] = x
+    window = [slice(start, start + size) for start, size in zip(paddings[:, 0], x.shape, strict=True)]
+    result[(*window, ...)] = x
     return result
 
 

@@ -17,7 +17,8 @@ def reshape(x: Moved, shape: Ints | None, *, new_shape: Sequence[int] | None) ->
     """The elements of x in row-major order, under another shape. One size may be -1, for whatever is left.
 
     The operand `shape` decides if it is a vector, and otherwise the option `new_shape`. With neither, the result
-    is a scalar. Old files also spell a scalar as a `new_shape` of [0].
+    is a scalar. Old files also spell a scalar as a `new_shape` of [0]. Where a -1 stands beside a 0, the zeros of
+    both shapes are left out in finding it, so [0, 2, 3] under [0, -1] is [0, 6].
     """
     if shape is not None and shape.ndim == 1:
         sizes = shape.tolist()
@@ -26,12 +27,15 @@ def reshape(x: Moved, shape: Ints | None, *, new_shape: Sequence[int] | None) ->
         if sizes == [0] and x.size == 1:
             sizes = []
     require(sizes.count(-1) <= 1, f"shape {sizes} has more than one -1")
-    known = math.prod(checked_shape(1 if size == -1 else size for size in sizes))
-    if -1 in sizes:
-        require(known > 0, f"shape {sizes} leaves the size of -1 open, because another size is 0")
-    resolved = [x.size // known if size == -1 else size for size in sizes]
+    known = checked_shape(size for size in sizes if size != -1)
+    rest = _nonzero_product(x.shape) // _nonzero_product(known) if 0 in known else x.size // math.prod(known)
+    resolved = [rest if size == -1 else size for size in sizes]
     require(math.prod(resolved) == x.size, f"{x.size} elements do not fill shape {sizes}")
     return x.reshape(resolved)
+
+
+def _nonzero_product(sizes: Sequence[int]) -> int:
+    return math.prod(size for size in sizes if size)
 
 
 @kernel("SQUEEZE", types=ANY)

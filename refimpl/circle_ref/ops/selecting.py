@@ -37,5 +37,5 @@ def select(condition: Array, x: Moved, y: Moved) -> Moved:
 @kernel("WHERE", types=NUMBER | COMPLEX | BOOL)
 def where(condition: Real) -> Array:
     """The coordinates of each element that is true or not zero, in row-major order, as INT64 [count, rank]."""
-    checked_shape((np.count_nonzero(condition), condition.ndim))
+    checked_shape((int(np.count_nonzero(condition)), condition.ndim))
     return np.argwhere(condition).astype(np.int64)

@@ -114,8 +114,9 @@ def dynamic_update_slice(x: Moved, update: Moved, start: Ints) -> Moved:
     room = np.subtract(x.shape, update.shape)
     require((room >= 0).all(), f"an update of shape {list(update.shape)} does not fit in shape {list(x.shape)}")
     corner = np.clip(start, 0, room)
+    window = [slice(first, first + size) for first, size in zip(corner, update.shape, strict=True)]
     result = x.copy()
-    result[(*map(slice, corner, corner + update.shape), ...)] = update
+    result[(*window, ...)] = update
     return result
 
 
