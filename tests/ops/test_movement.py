@@ -15,12 +15,13 @@ from circle_ref.model.builder import Builder, affine
 
 pytest.importorskip("ai_edge_litert")
 
-RECIPES = {recipe.id: recipe for recipe in selected([])}
-OPERATORS = [
-    id.split("/")[0]
-    for id, recipe in RECIPES.items()
-    if id.endswith("/differing_scales") and recipe.function.__module__.endswith("moved_types")
-]
+OPERATORS = """
+    BATCH_TO_SPACE_ND BROADCAST_TO CONCATENATION DEPTH_TO_SPACE DYNAMIC_UPDATE_SLICE EXPAND_DIMS FILL GATHER GATHER_ND
+    MATRIX_DIAG MATRIX_SET_DIAG MIRROR_PAD ONE_HOT PACK PAD PADV2 RESHAPE REVERSE_SEQUENCE REVERSE_V2 SELECT SELECT_V2
+    SLICE SPACE_TO_BATCH_ND SPACE_TO_DEPTH SPARSE_TO_DENSE SPLIT SPLIT_V SQUEEZE STRIDED_SLICE TILE TRANSPOSE UNPACK
+    ZEROS_LIKE
+""".split()  # noqa: SIM905
+RECIPES = {recipe.id: recipe for recipe in selected(OPERATORS)}
 
 
 @pytest.fixture(scope="module")

@@ -8,6 +8,7 @@ from circle_ref.limits import checked_shape
 from circle_ref.model.graph import Shape
 from circle_ref.model.types import ANY
 from circle_ref.numerics.shapes import require_shape, single
+from circle_ref.ops.slicing import paste
 
 
 def _padded_shape(x: Array, paddings: Array) -> Shape:
@@ -26,8 +27,7 @@ def pad(x: Moved, paddings: Ints, *, zero: Array) -> Moved:
 def pad_with_value(x: Moved, paddings: Ints, value: Moved | None, *, zero: Array) -> Moved:
     """Like PAD, but the border holds the one element of `value`, or zero if that is absent."""
     result = np.full(_padded_shape(x, paddings), zero if value is None else single(value, "value"), x.dtype)
-    window = [slice(start, start + size) for start, size in zip(paddings[:, 0], x.shape, strict=True)]
-    result[(*window, ...)] = x
+    paste(x, result, paddings[:, 0])
     return result
 
 

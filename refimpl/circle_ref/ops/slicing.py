@@ -5,7 +5,7 @@ from types import EllipsisType
 import numpy as np
 
 from circle_ref.errors import require, require_defined
-from circle_ref.kernels import Ints, Moved, kernel
+from circle_ref.kernels import Array, Ints, Moved, kernel
 from circle_ref.model.types import ANY, PACKED
 from circle_ref.numerics.shapes import checked_axis, require_rank, require_shape
 
@@ -113,11 +113,16 @@ def dynamic_update_slice(x: Moved, update: Moved, start: Ints) -> Moved:
     require_shape(start, "start", (x.ndim,))
     room = np.subtract(x.shape, update.shape)
     require((room >= 0).all(), f"an update of shape {list(update.shape)} does not fit in shape {list(x.shape)}")
-    corner = np.clip(start, 0, room)
-    window = [slice(first, first + size) for first, size in zip(corner, update.shape, strict=True)]
     result = x.copy()
-    result[(*window, ...)] = update
+    paste(update, result, np.clip(start, 0, room))
     return result
+
+
+def paste(part: Array, target: Array, corner: Array) -> None:
+    """Write a part into the window of the target that begins at these coordinates."""
+    window: list[EllipsisType | slice] = [...]  # With the ellipsis, a target of rank 0 is still indexed as an array.
+    window += [slice(first, first + size) for first, size in zip(corner, part.shape, strict=True)]
+    target[tuple(window)] = part
 
 
 @kernel("REVERSE_V2", types=ANY)
