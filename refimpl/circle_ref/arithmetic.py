@@ -20,7 +20,7 @@ class Arithmetic:
     float32_scale_products: frozenset[str] = frozenset()
     """The forms that round input scale times weight scale to float32, as "OPERATOR input-type"."""
     float32_scale_ratios: frozenset[str] = frozenset()
-    """The elementwise operators that divide their scales in float32."""
+    """The operators that divide their scales in float32."""
     int16_power_of_two: bool = True
     """Whether int16 ADD and SUB honour `pot_scale_int16`."""
     mean: Literal["multiplier", "division"] = "multiplier"
@@ -60,7 +60,7 @@ PRESETS = {
                     "FULLY_CONNECTED qu8",
                 }
             ),
-            float32_scale_ratios=frozenset({"RELU", "RELU6", "RELU_0_TO_1", "LEAKY_RELU", "PRELU"}),
+            float32_scale_ratios=frozenset({"RELU", "RELU6", "RELU_0_TO_1", "LEAKY_RELU", "PRELU", "SVDF"}),
             int16_power_of_two=False,
             mean="division",
             int16_add_shift=12,
@@ -70,7 +70,7 @@ PRESETS = {
         Arithmetic(
             "micro",
             fully_connected="fixed_point",
-            float32_scale_ratios=frozenset({"SUB", "DIV"}),
+            float32_scale_ratios=frozenset({"SVDF"}),
             int16_power_of_two=False,
             int16_rsqrt="fixed_point",
             int16_softmax_tables="float32",

@@ -12,7 +12,7 @@ class Progress:
     """Shows nothing, and imports nothing, for work that ends within a second."""
 
     def __init__(self, description: str, total: int) -> None:
-        self.total = total
+        self._total = total
         self._description = description
         self._done = 0
         self._is_terminal = sys.stderr.isatty()
@@ -25,9 +25,9 @@ class Progress:
             return
         if self._is_terminal:
             self._bar = self._bar or self._started_bar()
-            self._bar.update(self._bar.task_ids[0], completed=self._done, total=self.total)
+            self._bar.update(self._bar.task_ids[0], completed=self._done)
         else:
-            print(f"{self._description}: {self._done} of {self.total}", file=sys.stderr, flush=True)
+            print(f"{self._description}: {self._done} of {self._total}", file=sys.stderr, flush=True)
             self._due = time.monotonic() + _SECONDS_BETWEEN_LINES
 
     def _started_bar(self) -> Any:
@@ -42,7 +42,7 @@ class Progress:
             transient=True,
             redirect_stdout=sys.stdout.isatty(),
         )
-        bar.add_task(self._description, total=self.total)
+        bar.add_task(self._description, total=self._total)
         bar.start()
         return bar
 

@@ -53,7 +53,7 @@ def main(options: argparse.Namespace) -> int:
     module, style = ("test_runtime", ["--tb=no", "-rN"]) if runtime.name else ("test_reference", ["--tb=short"])
     # By module name, so that a worker on another machine finds it; and apart from the user's own pytest settings.
     suite = ["-p", f"{_SUITE}.hooks", "--pyargs", f"{_SUITE}.{module}", option]
-    isolation = ["-c", os.devnull, "--rootdir=.", "--noconftest", "-p", "no:cacheprovider"]
+    isolation = [f"--config-file={os.devnull}", "--rootdir=.", "--noconftest", "-p", "no:cacheprovider"]
     quiet = ["-q", "--capture=no", "-o", "console_output_style=classic"]
     status = pytest.main([*suite, *isolation, *quiet, *style, *options.others])
     return {0: frame.SUCCESS, 1: frame.FAILED, pytest.ExitCode.NO_TESTS_COLLECTED: frame.FAILED}.get(

@@ -31,11 +31,11 @@ class Outcome:
         self._is_unusable = False
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        self._progress.total = len(session.items)
+        self._progress = Progress("tests", len(session.items))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, ids: Sequence[str]) -> None:
-        self._progress.total = len(ids)
+        self._progress = Progress("tests", len(ids))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_report_teststatus(self) -> Any:
