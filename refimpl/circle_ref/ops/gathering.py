@@ -8,7 +8,7 @@ import numpy as np
 from circle_ref.errors import UndefinedResultError, require
 from circle_ref.kernels import DOT_PRODUCT, Array, Ints, Moved, Operand, Real, Site, Spec, kernel
 from circle_ref.limits import checked_shape
-from circle_ref.model.types import ANY, BOOL, COMPLEX, GGML, NUMBER, PACKED
+from circle_ref.model.types import ANY, BOOL, COMPLEX, GGML, NUMBER, PACKED, QUANTIZED
 from circle_ref.numerics.shapes import checked_axis, require_rank, require_shape, single
 
 
@@ -49,10 +49,10 @@ def gather(table: Moved, indices: Ints, *, axis: int, batch_dims: int, output: S
 
 
 def _changes_quantization(site: Site) -> bool:
-    return site["table"].is_quantized and not site["table"].stores_like(site.output)
+    return not site["table"].stores_like(site.output)
 
 
-@kernel("GATHER", types=(), when=_changes_quantization, source="dequantize, compute, quantize")
+@kernel("GATHER", types=QUANTIZED | {"qi4", "qu4"}, when=_changes_quantization, rule="real")
 def gather_dequantizing(table: Operand, indices: Ints, *, axis: int, batch_dims: int, output: Spec) -> Real:
     """From a quantized table into floats or another quantization. Only the slices that are picked are dequantized."""
     affine_map = table.derived("affine map", lambda: table.spec.affine_map(table.shape))
