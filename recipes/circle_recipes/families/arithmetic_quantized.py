@@ -198,3 +198,32 @@ def huge_quotients(g: Graph) -> Value:
 @rejects("DIV", UndefinedResultError, "division by zero")
 def quantized_by_zero(g: Graph) -> Value:
     return g.op("DIV", g.input("qi8", (2,)), g.input(quantized("qi8", 0.1, 5), values=[0, 5]))
+
+
+@cases(["ADD"], arithmetic=["luci"])
+@cases(["SUB"], arithmetic=["micro"])
+def named_int16_sweep(g: Graph, op: str, arithmetic: str) -> Value:
+    """Under luci, ADD has less headroom and stops at -32767. Under micro, SUB divides its scales in float32."""
+    g.arithmetic = arithmetic
+    return g.op(op, g.input("qi16", (20000,)), g.input("qi16", (20000,)), out_range=3)
+
+
+@cases("DIV")
+def float32_ratio(g: Graph) -> Value:
+    """In float32 the ratio of scales is exactly 5, which puts the quotients on ties."""
+    g.arithmetic = "micro"
+    x, y = g.input(quantized("qi8", 0.5), values=range(-25, 26, 2)), g.input(quantized("qi8", 1), values=[2])
+    return g.op("DIV", x, y, out=quantized("qi8", 0.1))
+
+
+@cases(["ADD"], arithmetic=["luci"])
+@cases(_SUMS, arithmetic=["micro"])
+def named_without_shifting(g: Graph, op: str, arithmetic: str) -> Value:
+    g.arithmetic = arithmetic
+    return _with_scales(g, op, "qi16", (2**-12, 2**-13, 2**-12))
+
+
+@cases("MUL")
+def symmetric_clamp(g: Graph) -> Value:
+    g.arithmetic = "luci"
+    return g.op("MUL", g.input("qi16", (20,)), g.input("qi16", (20,)), out_range=1)

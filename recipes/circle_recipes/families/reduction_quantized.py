@@ -95,3 +95,9 @@ def product_beyond_32_bits(g: Graph) -> Value:
 def huge_ratio(g: Graph) -> Value:
     x = g.input(quantized("qi16", 40000), values=[[-1], [0], [1]])
     return g.op("REDUCE_PROD", x, g.constant([1]), out=quantized("qi16", 1))
+
+
+@cases("MEAN", dtype=["qu8", "qi16"], out_range=[0.3, 1.5])
+def by_division(g: Graph, dtype: str, out_range: float) -> Value:
+    g.arithmetic = "luci"
+    return g.op("MEAN", g.input(dtype, (2, 2, 3, 40)), g.constant([1, 2]), out_range=out_range, keep_dims=True)

@@ -10,6 +10,7 @@ from circle_ref.numerics import fixed_point
 from circle_ref.numerics.activation import Activation, activate_quantized, is_clamp
 from circle_ref.numerics.rescaling import Multiplier, rescale
 from circle_ref.numerics.rounding import shift_rounding
+from circle_ref.numerics.scale_ratios import scale_ratio
 from circle_ref.numerics.shapes import broadcast_shape
 from circle_ref.ops.division import require_nonzero
 
@@ -33,7 +34,8 @@ def _adds_by_shifting(site: Site) -> bool:
     specs = (site["x"], site["y"], site.output)
     are_powers_of_two = all(abs(math.log2(spec.scale) - _exponent(spec)) < 1e-3 for spec in specs)
     coarser_is_output = max(_exponent(site["x"]), _exponent(site["y"])) == _exponent(site.output)
-    return is_asked and are_powers_of_two and coarser_is_output and _has_integer_rule(site)
+    can_shift = site.arithmetic.int16_power_of_two and are_powers_of_two and coarser_is_output
+    return is_asked and can_shift and _has_integer_rule(site)
 
 
 def _shifted(x: Operand, output: Spec) -> Array:
@@ -81,14 +83,26 @@ def _common_scale(x: Spec, y: Spec, headroom: int) -> float:
     return 2 * max(x.scale, y.scale) / 2**headroom
 
 
-def _in_scale(x: Operand, scale: float, headroom: int) -> Array:
-    """The centered values in a finer scale: shifted left by the headroom, and rescaled by the rest of the ratio."""
-    ratio = x.scale / scale / 2**headroom
+def _raised(x: Operand, headroom: int, ratio: float) -> Array:
+    """The centered values, shifted left by the headroom and rescaled."""
     if x.values.itemsize > 1:
         return rescale(x.centered << headroom, ratio)
     # Looking up each byte takes one pass over a large operand, where rescaling takes ten.
     every_byte = Operand(x.spec, np.arange(256, dtype=np.uint8).view(x.values.dtype))
     return rescale(every_byte.centered << headroom, ratio).take(x.values.view(np.uint8))
+
+
+def _in_common_scale(
+    operator: str, x: Operand, y: Operand, output: Spec, arithmetic: Arithmetic
+) -> tuple[Array, Array, float]:
+    """Both operands in their common scale, and the ratio of that scale to the output's."""
+    broadcast_shape(x.shape, y.shape)
+    headroom = _headroom(output, arithmetic)
+    common = _common_scale(x.spec, y.spec, headroom)
+    first, second = (
+        _raised(each, headroom, scale_ratio(operator, each.scale, common * 2**headroom, arithmetic)) for each in (x, y)
+    )
+    return first, second, scale_ratio(operator, common, output.scale, arithmetic)
 
 
 def _resolves_sum(site: Site) -> bool:
@@ -110,11 +124,8 @@ def add_quantized(
     With m twice the greater scale of the two, each centered operand is shifted left by h bits (20, or 15 for int16)
     and rescaled by `scale / m`. The sum is rescaled by `m / 2**h / output.scale`.
     """
-    broadcast_shape(x.shape, y.shape)
-    headroom = _headroom(output, arithmetic)
-    common = _common_scale(x.spec, y.spec, headroom)
-    total = _in_scale(x, common, headroom) + _in_scale(y, common, headroom)
-    return activate_quantized(rescale(total, common / output.scale), output, fused_activation_function, arithmetic)
+    first, second, ratio = _in_common_scale("ADD", x, y, output, arithmetic)
+    return activate_quantized(rescale(first + second, ratio), output, fused_activation_function, arithmetic)
 
 
 @kernel("SUB", types=QUANTIZED, when=_resolves_sum)
@@ -127,11 +138,8 @@ def sub_quantized(
     arithmetic: Arithmetic,
 ) -> Array:
     """The operands are brought to a common scale as in ADD, and their difference is rescaled to the output's."""
-    broadcast_shape(x.shape, y.shape)
-    headroom = _headroom(output, arithmetic)
-    common = _common_scale(x.spec, y.spec, headroom)
-    difference = _in_scale(x, common, headroom) - _in_scale(y, common, headroom)
-    return activate_quantized(rescale(difference, common / output.scale), output, fused_activation_function, arithmetic)
+    first, second, ratio = _in_common_scale("SUB", x, y, output, arithmetic)
+    return activate_quantized(rescale(first - second, ratio), output, fused_activation_function, arithmetic)
 
 
 def _resolves_square(site: Site) -> bool:
@@ -146,8 +154,8 @@ def squared_difference_quantized(x: Quantized, y: Quantized, *, output: Quantize
     """
     broadcast_shape(x.shape, y.shape)
     common = _common_scale(x.spec, y.spec, _SQUARE_HEADROOM)
-    difference = _in_scale(x, common, _SQUARE_HEADROOM) - _in_scale(y, common, _SQUARE_HEADROOM)
-    return output.saturate(rescale(difference**2, common**2 / output.scale) + output.zero_point)
+    first, second = (_raised(each, _SQUARE_HEADROOM, each.scale / (common * 2**_SQUARE_HEADROOM)) for each in (x, y))
+    return output.saturate(rescale((first - second) ** 2, common**2 / output.scale) + output.zero_point)
 
 
 @kernel("MUL", types=QUANTIZED, when=_has_integer_rule)
@@ -203,7 +211,7 @@ def div_quantized(
     reciprocal, reciprocal_shift = fixed_point.reciprocal(np.abs(y.centered), integer_bits=31)
     headroom = 31 - fixed_point.bit_length(np.where(dividend < 0, ~dividend, dividend))
     quotient = fixed_point.multiply(dividend << headroom, reciprocal)
-    fraction, exponent = Multiplier.of(x.scale / (y.scale * output.scale))
+    fraction, exponent = Multiplier.of(scale_ratio("DIV", x.scale, y.scale * output.scale, arithmetic))
     # Any 32-bit word has vanished after 33 bits.
     multiplier = Multiplier(fraction, np.maximum(exponent - reciprocal_shift - headroom, -33))
     return activate_quantized(rescale(quotient, multiplier), output, fused_activation_function, arithmetic)

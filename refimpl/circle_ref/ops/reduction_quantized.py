@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from circle_ref.kernels import Array, Ints, Operand, Quantized, QuantizedOutput, kernel
+from circle_ref.kernels import LUCI, Arithmetic, Array, Ints, Operand, Quantized, QuantizedOutput, Site, kernel
 from circle_ref.model.types import QUANTIZED
+from circle_ref.numerics.activation import activate_quantized
 from circle_ref.numerics.rescaling import Multiplier, rescale, rescale_wide
-from circle_ref.numerics.rounding import round_half_away
+from circle_ref.numerics.rounding import divide_rounding, round_half_away
 from circle_ref.ops.reduction import reduce_prod, reduced_axes, require_terms, term_count
 
 
@@ -15,9 +16,9 @@ def _centered_sum(x: Operand, axes: Array, keep_dims: bool) -> Array:
 
 
 def _rescaled_sum(total: Array, multiplier: Multiplier, ratio: float) -> Array:
-    """The integer rule takes sums of 32 bits. Greater ones get the nearest integer to their real product."""
-    nearest = round_half_away(np.clip(total * ratio, -(2.0**32), 2.0**32)).astype(np.int64)
-    return np.where(np.abs(total) < 2**31, rescale(total, multiplier), nearest)
+    """The integer rule works in 32 bits. Beyond them, the result is the integer nearest to the real product."""
+    nearest = round_half_away(np.clip(total * ratio, -(2.0**62), 2.0**62)).astype(np.int64)
+    return np.where(np.maximum(np.abs(total), np.abs(nearest)) < 2**31, rescale(total, multiplier), nearest)
 
 
 @kernel("SUM", types=QUANTIZED)
@@ -28,6 +29,42 @@ def sum_quantized(x: Quantized, axes: Ints, *, output: QuantizedOutput, keep_dim
     return output.saturate(total + output.zero_point)
 
 
+def _sum_and_divisor(x: Operand, axes: Array, keep_dims: bool) -> tuple[Array, int]:
+    total, count = _centered_sum(x, axes, keep_dims), term_count(x.values, axes)
+    require_terms(count, total)
+    return total, max(count, 1)
+
+
+def _divides(site: Site) -> bool:
+    return site.arithmetic.mean == "division"
+
+
+@kernel("MEAN", types={"qu8"}, when=_divides, rule="luci", source=LUCI)
+def mean_in_float32(x: Quantized, axes: Ints, *, output: QuantizedOutput, keep_dims: bool) -> Array:
+    """Where the arithmetic divides: `round(mean * ratio - x.zero_point * ratio)`, with every step in float32.
+
+    The mean is that of the stored values, the ratio is `x.scale / output.scale`, and ties go away from zero.
+    """
+    total, count = _sum_and_divisor(x, axes, keep_dims)
+    mean = np.float32(total + x.zero_point * count) / np.float32(count)
+    ratio = np.float32(x.scale) / np.float32(output.scale)
+    return output.saturate(round_half_away(mean * ratio - x.zero_point * ratio) + output.zero_point)
+
+
+@kernel("MEAN", types={"qi16"}, when=_divides, rule="luci", source=LUCI)
+def mean_by_division(
+    x: Quantized, axes: Ints, *, output: QuantizedOutput, keep_dims: bool, arithmetic: Arithmetic
+) -> Array:
+    """Where the arithmetic divides: the sum is rescaled by `x.scale / output.scale`, and then divided by its count.
+
+    The division sends ties away from zero.
+    """
+    total, count = _sum_and_divisor(x, axes, keep_dims)
+    ratio = x.scale / output.scale
+    rescaled = _rescaled_sum(total, Multiplier.of(ratio), ratio)
+    return activate_quantized(divide_rounding(rescaled, count), output, "NONE", arithmetic)
+
+
 @kernel("MEAN", types=QUANTIZED)
 def mean_quantized(x: Quantized, axes: Ints, *, output: QuantizedOutput, keep_dims: bool) -> Array:
     """The exact sum of the n centered values is rescaled once, by a multiplier that takes in the division.
@@ -35,9 +72,8 @@ def mean_quantized(x: Quantized, axes: Ints, *, output: QuantizedOutput, keep_di
     The multiplier of `x.scale / output.scale` has a fraction q and an exponent e. With
     `k = min(floor(log2(n)), 31 + e)`, they become `(q << k) // n` and `e - k`. A mean of nothing is not defined.
     """
-    count, total = term_count(x.values, axes), _centered_sum(x, axes, keep_dims)
-    require_terms(count, total)
-    count, ratio = max(count, 1), x.scale / output.scale
+    total, count = _sum_and_divisor(x, axes, keep_dims)
+    ratio = x.scale / output.scale
     fraction, exponent = Multiplier.of(ratio)
     shift = np.minimum(count.bit_length() - 1, 31 + exponent)
     divided = Multiplier((fraction << shift) // count, exponent - shift)
