@@ -1,6 +1,5 @@
 """The integer kernels of arithmetic on two operands."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -112,9 +111,7 @@ def power_of_two_turned_off(g: Graph, op: str) -> Value:
 
 @cases(_SUMS)
 def power_of_two_without_options(g: Graph, op: str) -> Value:
-    result = _with_scales(g, op, "qi16", (2**-12, 2**-13, 2**-12))
-    g.builder._operators[-1] = replace(g.builder._operators[-1], options=None)
-    return result
+    return _with_scales(g, op, "qi16", (2**-12, 2**-13, 2**-12), omit_options=True)
 
 
 @cases(_SUMS, factor=[1.0006, 1.0008])
@@ -200,18 +197,15 @@ def quantized_by_zero(g: Graph) -> Value:
     return g.op("DIV", g.input("qi8", (2,)), g.input(quantized("qi8", 0.1, 5), values=[0, 5]))
 
 
-@cases(["ADD"], arithmetic=["luci"])
-@cases(["SUB"], arithmetic=["micro"])
-def named_int16_sweep(g: Graph, op: str, arithmetic: str) -> Value:
-    """Under luci, ADD has less headroom and stops at -32767. Under micro, SUB divides its scales in float32."""
-    g.arithmetic = arithmetic
-    return g.op(op, g.input("qi16", (20000,)), g.input("qi16", (20000,)), out_range=3)
+@cases("ADD")
+def less_headroom(g: Graph) -> Value:
+    g.arithmetic = "luci"
+    return g.op("ADD", g.input("qi16", (2000,)), g.input("qi16", (2000,)), out_range=3)
 
 
 @cases("DIV")
-def float32_ratio(g: Graph) -> Value:
-    """In float32 the ratio of scales is exactly 5, which puts the quotients on ties."""
-    g.arithmetic = "micro"
+def float64_ratio(g: Graph) -> Value:
+    """In float32 the ratio of scales would be exactly 5, which puts the quotients on ties."""
     x, y = g.input(quantized("qi8", 0.5), values=range(-25, 26, 2)), g.input(quantized("qi8", 1), values=[2])
     return g.op("DIV", x, y, out=quantized("qi8", 0.1))
 

@@ -42,7 +42,7 @@ def int16_sweep(g: Graph, op: str) -> Value:
 
 @cases("MEAN")
 def tiny_ratio(g: Graph) -> Value:
-    """The exponent of the multiplier has no room for all of the division."""
+    """The multiplier shifts by more than 31 bits, which leaves nothing of the greatest sums."""
     x = g.input(quantized("qi16", 1), values=np.full((2, 2**15), 32767) * [[1], [-1]])
     return g.op("MEAN", x, g.constant([1]), out=quantized("qi16", 2**18))
 

@@ -10,7 +10,6 @@ from circle_ref.numerics import fixed_point
 from circle_ref.numerics.activation import Activation, activate_quantized, is_clamp
 from circle_ref.numerics.rescaling import Multiplier, rescale
 from circle_ref.numerics.rounding import shift_rounding
-from circle_ref.numerics.scale_ratios import scale_ratio
 from circle_ref.numerics.shapes import broadcast_shape
 from circle_ref.ops.division import require_nonzero
 
@@ -92,17 +91,12 @@ def _raised(x: Operand, headroom: int, ratio: float) -> Array:
     return rescale(every_byte.centered << headroom, ratio).take(x.values.view(np.uint8))
 
 
-def _in_common_scale(
-    operator: str, x: Operand, y: Operand, output: Spec, arithmetic: Arithmetic
-) -> tuple[Array, Array, float]:
-    """Both operands in their common scale, and the ratio of that scale to the output's."""
+def _in_common_scale(x: Operand, y: Operand, headroom: int) -> tuple[Array, Array, float]:
+    """Both operands in their common scale, and that scale."""
     broadcast_shape(x.shape, y.shape)
-    headroom = _headroom(output, arithmetic)
     common = _common_scale(x.spec, y.spec, headroom)
-    first, second = (
-        _raised(each, headroom, scale_ratio(operator, each.scale, common * 2**headroom, arithmetic)) for each in (x, y)
-    )
-    return first, second, scale_ratio(operator, common, output.scale, arithmetic)
+    first, second = (_raised(each, headroom, each.scale / common / 2**headroom) for each in (x, y))
+    return first, second, common
 
 
 def _resolves_sum(site: Site) -> bool:
@@ -124,8 +118,9 @@ def add_quantized(
     With m twice the greater scale of the two, each centered operand is shifted left by h bits (20, or 15 for int16)
     and rescaled by `scale / m`. The sum is rescaled by `m / 2**h / output.scale`.
     """
-    first, second, ratio = _in_common_scale("ADD", x, y, output, arithmetic)
-    return activate_quantized(rescale(first + second, ratio), output, fused_activation_function, arithmetic)
+    first, second, common = _in_common_scale(x, y, _headroom(output, arithmetic))
+    result = rescale(first + second, common / output.scale)
+    return activate_quantized(result, output, fused_activation_function, arithmetic)
 
 
 @kernel("SUB", types=QUANTIZED, when=_resolves_sum)
@@ -138,8 +133,9 @@ def sub_quantized(
     arithmetic: Arithmetic,
 ) -> Array:
     """The operands are brought to a common scale as in ADD, and their difference is rescaled to the output's."""
-    first, second, ratio = _in_common_scale("SUB", x, y, output, arithmetic)
-    return activate_quantized(rescale(first - second, ratio), output, fused_activation_function, arithmetic)
+    first, second, common = _in_common_scale(x, y, _headroom(output, arithmetic))
+    result = rescale(first - second, common / output.scale)
+    return activate_quantized(result, output, fused_activation_function, arithmetic)
 
 
 def _resolves_square(site: Site) -> bool:
@@ -152,9 +148,7 @@ def squared_difference_quantized(x: Quantized, y: Quantized, *, output: Quantize
 
     The square of the common scale must be finer than the output's scale.
     """
-    broadcast_shape(x.shape, y.shape)
-    common = _common_scale(x.spec, y.spec, _SQUARE_HEADROOM)
-    first, second = (_raised(each, _SQUARE_HEADROOM, each.scale / (common * 2**_SQUARE_HEADROOM)) for each in (x, y))
+    first, second, common = _in_common_scale(x, y, _SQUARE_HEADROOM)
     return output.saturate(rescale((first - second) ** 2, common**2 / output.scale) + output.zero_point)
 
 
@@ -211,7 +205,7 @@ def div_quantized(
     reciprocal, reciprocal_shift = fixed_point.reciprocal(np.abs(y.centered), integer_bits=31)
     headroom = 31 - fixed_point.bit_length(np.where(dividend < 0, ~dividend, dividend))
     quotient = fixed_point.multiply(dividend << headroom, reciprocal)
-    fraction, exponent = Multiplier.of(scale_ratio("DIV", x.scale, y.scale * output.scale, arithmetic))
+    fraction, exponent = Multiplier.of(x.scale / (y.scale * output.scale))
     # Any 32-bit word has vanished after 33 bits.
     multiplier = Multiplier(fraction, np.maximum(exponent - reciprocal_shift - headroom, -33))
     return activate_quantized(rescale(quotient, multiplier), output, fused_activation_function, arithmetic)

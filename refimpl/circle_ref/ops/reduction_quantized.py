@@ -69,13 +69,13 @@ def mean_by_division(
 def mean_quantized(x: Quantized, axes: Ints, *, output: QuantizedOutput, keep_dims: bool) -> Array:
     """The exact sum of the n centered values is rescaled once, by a multiplier that takes in the division.
 
-    The multiplier of `x.scale / output.scale` has a fraction q and an exponent e. With
-    `k = min(floor(log2(n)), 31 + e)`, they become `(q << k) // n` and `e - k`. A mean of nothing is not defined.
+    The multiplier of `x.scale / output.scale` has a fraction q and an exponent e. With `k = floor(log2(n))`,
+    they become `(q << k) // n` and `e - k`. A mean of nothing is not defined.
     """
     total, count = _sum_and_divisor(x, axes, keep_dims)
     ratio = x.scale / output.scale
     fraction, exponent = Multiplier.of(ratio)
-    shift = np.minimum(count.bit_length() - 1, 31 + exponent)
+    shift = count.bit_length() - 1
     divided = Multiplier((fraction << shift) // count, exponent - shift)
     return output.saturate(_rescaled_sum(total, divided, ratio / count) + output.zero_point)
 
