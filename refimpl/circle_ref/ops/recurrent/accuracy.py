@@ -32,7 +32,8 @@ class _ErringFloats(Floats):
             sizes = np.abs(real(weights))
             count += 1 if sizes.ndim == 1 else sizes.shape[1]
             magnitude = magnitude + (np.abs(rows) * sizes if sizes.ndim == 1 else np.abs(rows) @ sizes.T)
-        error = sum_error(count, magnitude, self.unit)
+        # An infinite sum is the same in every runtime, and the gate behind it has a finite error again.
+        error = np.nan_to_num(sum_error(count, magnitude, self.unit), posinf=0)
         return super().weighted_sum(terms, bias) + self.signs(error.shape) * error
 
     def inexact(self, values: Array) -> Array:
@@ -51,12 +52,13 @@ def _recurrence(trial: Trial) -> Array:
     patterns += map(_seeded_signs, range(_SEEDED_PATTERNS))
     exact = trial.rerun()
     moves = [np.abs(trial.rerun(floats=_ErringFloats(unit=trial.unit, signs=signs)) - exact) for signs in patterns]
-    return 2 * np.fmax.reduce(moves) + 2 * trial.unit * np.abs(exact)
+    # Errors of equal size can cancel in every pattern, so there is a floor.
+    return np.fmax(2 * np.fmax.reduce(moves), 16 * trial.unit * np.maximum(np.abs(exact), 1))
 
 
 RECURRENCE = Accuracy(
-    "2 * D + 2 * u * |y|, where D is the furthest that y moves in six reruns which, at every step, move each sum of K"
-    " terms by (K + 2) * u * M, and each sigmoid, tanh, normalized value or incoming state v by 16 * u * max(|v|, 1):"
-    " all up, all down, and in four seeded patterns",
+    "max(2 * D, E(y)), where E(v) is 16 * u * max(|v|, 1). D is the furthest that y moves in six reruns which, at every"
+    " step, move each sum of K terms by (K + 2) * u * M, and each sigmoid, tanh, normalized value or incoming state v"
+    " by E(v): all up, all down, and in four seeded patterns",
     _recurrence,
 )

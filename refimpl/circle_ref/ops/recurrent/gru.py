@@ -19,7 +19,10 @@ from circle_ref.ops.recurrent.sequences import unroll
     types=FLOAT,
     accuracy=RECURRENCE,
     source=LUCI,
-    ignores={"time_major": "axis 0 is always time; ONE writes false for such models, and its kernels never read it"},
+    ignores={
+        "time_major": "axis 0 is always time; ONE writes false for such models, and its kernels never read it",
+        "fused_activation_function": "it must be NONE",
+    },
 )
 def gru(
     x: Real,

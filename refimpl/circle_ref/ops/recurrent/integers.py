@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from circle_ref.kernels import Array, Operand, Spec
+from circle_ref.kernels import Array, Spec
 from circle_ref.numerics.products import matmul_transposed
 from circle_ref.numerics.rescaling import Multiplier
 from circle_ref.ops.recurrent.floats import is_symmetric
@@ -27,12 +27,11 @@ def int16_integer_bits(spec: Spec) -> int | None:
     return 15 + round(power) if abs(power - round(power)) < 1e-3 else None
 
 
-def scale_ratio(first: float, second: float, result: float) -> Multiplier:
+def float32_ratio(first: float, second: float, result: float) -> Multiplier:
     """`first * second / result`, with both steps in float32."""
     return Multiplier.of(np.float32(first) * np.float32(second) / np.float32(result))
 
 
-def integer_sums(centered: Array, weights: Array, bias: Operand | None = None) -> Array:
-    """`centered @ weights.T + bias` as int64."""
-    sums = matmul_transposed(centered, weights).astype(np.int64)
-    return sums + bias.values if bias else sums
+def integer_sums(centered: Array, weights: Array) -> Array:
+    """`centered @ weights.T` as int64."""
+    return matmul_transposed(centered, weights).astype(np.int64)

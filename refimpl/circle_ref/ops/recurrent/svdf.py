@@ -3,15 +3,27 @@
 import numpy as np
 
 from circle_ref.errors import require
-from circle_ref.kernels import Accuracy, Array, Operand, Quantized, QuantizedOutput, Real, Site, State, Trial, kernel
+from circle_ref.kernels import (
+    Accuracy,
+    Arithmetic,
+    Array,
+    Operand,
+    Quantized,
+    QuantizedOutput,
+    Real,
+    Site,
+    State,
+    Trial,
+    kernel,
+)
 from circle_ref.kernels.accuracy import sum_error
 from circle_ref.model.types import FLOAT
 from circle_ref.numerics.activation import Activation, activate
-from circle_ref.numerics.rescaling import rescale
+from circle_ref.numerics.rescaling import Multiplier, rescale
 from circle_ref.numerics.shapes import require_rank, require_shape
 from circle_ref.ops.recurrent.floats import FLOAT64, Floats, is_symmetric, real, weights_beside
 from circle_ref.ops.recurrent.hybrid import with_hybrid_form
-from circle_ref.ops.recurrent.integers import integer_sums, is_int32_or_absent, scale_ratio
+from circle_ref.ops.recurrent.integers import float32_ratio, integer_sums, is_affine, is_int32_or_absent
 from circle_ref.ops.recurrent.sequences import keep, keep_real
 
 
@@ -88,13 +100,20 @@ def svdf(
 
 
 def _is_integer_svdf(site: Site) -> bool:
+    state = site["state"]
     return (
-        is_symmetric(site["state"], "qi16")
+        (is_symmetric(state, "qi16") or (site.arithmetic.svdf_int8_state and is_affine(state, "qi8")))
         and is_symmetric(site["feature_weights"], "qi8")
-        and is_symmetric(site["time_weights"], "qi16")
+        and is_symmetric(site["time_weights"], state.label)
         and is_int32_or_absent(site["bias"])
         and site.options["fused_activation_function"] in ("NONE", "RELU")
     )
+
+
+def _ratio(first: float, second: float, result: float, arithmetic: Arithmetic) -> Multiplier:
+    if "SVDF" in arithmetic.float32_scale_ratios:
+        return float32_ratio(first, second, result)
+    return Multiplier.of(first * second / result)
 
 
 @kernel("SVDF", types={"qi8"}, when=_is_integer_svdf)
@@ -107,18 +126,20 @@ def svdf_int8(
     *,
     rank: int,
     output: QuantizedOutput,
+    arithmetic: Arithmetic,
 ) -> Array:
     """With int8 feature weights, and int16 time weights and state, two integer sums are rescaled and saturated.
 
-    The features go to the state's scale, and the units to the output's; both ratios are float32. The int32 bias is in
-    the scale of the state times the time weights. LiteRT demands the activation RELU here but leaves it to the
-    output's range, so RELU clamps nothing, just as NONE.
+    The features go to the state's scale, and the units to the output's. The int32 bias is taken to be in the scale
+    of the state times the time weights. LiteRT demands the activation RELU here but leaves it to the output's range,
+    so RELU clamps nothing, just as NONE. Under `luci` the ratios of scales are float32, and under `micro` the time
+    weights and state may be int8.
     """
     _check_shapes(x.values, feature_weights, time_weights, bias, state, rank)
-    to_state = scale_ratio(x.scale, feature_weights.scale, state.scale)
+    to_state = _ratio(x.scale, feature_weights.scale, state.scale, arithmetic)
     features = rescale(integer_sums(x.centered, feature_weights.values), to_state)
     history = _pushed(state.values, state.spec.saturate(features + state.zero_point), time_weights.shape[1])
     keep(state, history)
     sums = _filtered(history.astype(np.int64) - state.zero_point, time_weights.values, rank)
-    to_output = scale_ratio(state.scale, time_weights.scale, output.scale)
+    to_output = _ratio(state.scale, time_weights.scale, output.scale, arithmetic)
     return output.saturate(rescale(sums + bias.values if bias else sums, to_output) + output.zero_point)

@@ -11,10 +11,10 @@ from functools import cache
 import numpy as np
 
 from circle_ref.kernels import Array, Operand, Spec, State
-from circle_ref.numerics import fixed_point
+from circle_ref.numerics import fixed_point, special
 from circle_ref.numerics.rescaling import Multiplier, rescale
 from circle_ref.numerics.rounding import round_half_away, shift_rounding
-from circle_ref.ops.recurrent.integers import integer_sums, scale_ratio
+from circle_ref.ops.recurrent.integers import float32_ratio, integer_sums
 from circle_ref.ops.recurrent.lstm.cell import Cell
 from circle_ref.ops.recurrent.lstm.layer import GATES, Gate
 from circle_ref.ops.recurrent.sequences import keep
@@ -61,11 +61,11 @@ class IntegerCell(Cell):
 
     def gate_sum(self, gate: Gate[State], inputs: Sequence[Array], h: Array, c: Array) -> Array:
         scale = self.intermediates[GATES.index(gate.name)].scale if gate.norm_weights else Q3
-        early_bias = None if gate.norm_weights else gate.bias
+        early_bias = 0 if gate.norm_weights else gate.bias.values
         sums = int16(rescaled_product(inputs[0], self.x.scale, gate.input_weights[0], early_bias, scale))
-        sums = int16(sums + rescaled_product(h, self.layer.output_state.scale, gate.recurrent_weights, None, scale))
+        sums = int16(sums + rescaled_product(h, self.layer.output_state.scale, gate.recurrent_weights, 0, scale))
         if gate.peephole:
-            to_sums = scale_ratio(Q0 * 2**self.cell_bits, gate.peephole.scale, scale)
+            to_sums = float32_ratio(Q0 * 2**self.cell_bits, gate.peephole.scale, scale)
             sums = int16(sums + rescale(c * gate.peephole.values, to_sums))
         return _normalized(sums, gate.norm_weights, gate.bias) if gate.norm_weights else sums
 
@@ -81,11 +81,14 @@ class IntegerCell(Cell):
     def activate(self, sums: Array) -> Array:
         return self.tanh(sums, 3)
 
-    def shifted_product(self, first: Array, second: Array, bits: int) -> Array:
-        return shift_rounding(first * second, bits)
+    def kept(self, forget: Array, c: Array) -> Array:
+        return shift_rounding(forget * c, 15)
+
+    def admitted(self, admit: Array, candidate: Array) -> Array:
+        return shift_rounding(admit * candidate, 15 + self.cell_bits)
 
     def new_cell_state(self, forget: Array, c: Array, admit: Array, candidate: Array) -> Array:
-        c = int16(self.shifted_product(forget, c, 15) + self.shifted_product(admit, candidate, 15 + self.cell_bits))
+        c = int16(self.kept(forget, c) + self.admitted(admit, candidate))
         if not self.cell_clip:
             return c
         limit = min(_whole_steps(self.cell_clip, self.layer.cell_state.scale), 2**15 - 1)
@@ -93,7 +96,7 @@ class IntegerCell(Cell):
 
     def new_output_state(self, reveal: Array, c: Array) -> Array:
         spec, state = self.intermediates[4], self.layer.output_state.spec
-        hidden = rescale(reveal * self.tanh(c, self.cell_bits), scale_ratio(Q0, Q0, spec.scale))
+        hidden = rescale(reveal * self.tanh(c, self.cell_bits), float32_ratio(Q0, Q0, spec.scale))
         if not self.layer.projection_weights:
             stored = fixed_point.saturate(hidden + spec.zero_point, 8).astype(np.int8)
             return Operand(spec, stored).converted_to(state).centered
@@ -102,8 +105,8 @@ class IntegerCell(Cell):
         return self.projected(hidden, spec.scale, self.layer.projection_weights)
 
     def projected(self, hidden: Array, scale: float, weights: Operand) -> Array:
-        state = self.layer.output_state
-        h = rescaled_product(hidden, scale, weights, self.layer.projection_bias, state.scale)
+        state, bias = self.layer.output_state, self.layer.projection_bias
+        h = rescaled_product(hidden, scale, weights, bias.values if bias else 0, state.scale)
         least = -128
         if self.proj_clip:
             limit = _whole_steps(self.proj_clip, state.scale)
@@ -111,8 +114,8 @@ class IntegerCell(Cell):
         return np.clip(h + state.zero_point, least, 127) - state.zero_point
 
 
-def rescaled_product(rows: Array, scale: float, weights: Operand, bias: Operand | None, result_scale: float) -> Array:
-    return rescale(integer_sums(rows, weights.values, bias), scale_ratio(scale, weights.scale, result_scale))
+def rescaled_product(rows: Array, scale: float, weights: Operand, bias: Array | int, result_scale: float) -> Array:
+    return rescale(integer_sums(rows, weights.values) + bias, float32_ratio(scale, weights.scale, result_scale))
 
 
 def _whole_steps(limit: float, scale: float) -> int:
@@ -148,20 +151,20 @@ class NarrowCell(IntegerCell):
         return _normalized_in_float32(int16(from_x + from_h), gate.norm_weights, gate.bias)
 
     def sigmoid(self, sums: Array) -> Array:
-        return _cut_to_q0(1 / (1 + np.exp(-sums * Q3).astype(np.float32)))
+        return _cut_to_q0(special.logistic((sums * Q3).astype(np.float32)))
 
     def tanh(self, words: Array, integer_bits: int) -> Array:
-        return _cut_to_q0(np.tanh(words * Q0 * 2**integer_bits).astype(np.float32))
+        return _cut_to_q0(special.tanh((words * Q0 * 2**integer_bits).astype(np.float32)))
 
     def new_output_state(self, reveal: Array, c: Array) -> Array:
         assert self.layer.projection_weights, "the kernel's condition asks for them"
-        return self.projected(self.shifted_product(reveal, self.tanh(c, 0), 15), Q0, self.layer.projection_weights)
+        return self.projected(shift_rounding(reveal * self.tanh(c, 0), 15), Q0, self.layer.projection_weights)
 
 
 def _narrow_product(rows: Array, scale: float, weights: Operand, product: Spec, total: Spec) -> Array:
     """A product that is saturated to int8 in its own scale, and then brought to the scale of the gate's sum."""
-    stored = fixed_point.saturate(rescaled_product(rows, scale, weights, None, product.scale) + product.zero_point, 8)
-    return rescale(stored - product.zero_point, scale_ratio(product.scale, 1, total.scale))
+    stored = fixed_point.saturate(rescaled_product(rows, scale, weights, 0, product.scale) + product.zero_point, 8)
+    return rescale(stored - product.zero_point, float32_ratio(product.scale, 1, total.scale))
 
 
 def _cut_to_q0(values: Array) -> Array:

@@ -8,25 +8,27 @@ from circle_ref.ops.recurrent.integers import int16_integer_bits, is_affine, is_
 from circle_ref.ops.recurrent.lstm.integer_cells import IntegerCell, NarrowCell
 from circle_ref.ops.recurrent.lstm.layer import Gate, Layer, single_layer
 from circle_ref.ops.recurrent.lstm.operators import is_full_kernel
+from circle_ref.ops.recurrent.lstm.table_cell import TableCell
 from circle_ref.ops.recurrent.sequences import forwards, one_step
 
 
 def _is_integer_layer(site: Site, layer: Layer[Spec]) -> bool:
+    bias_type = "INT64" if site["x"].type == "INT16" else "INT32"
     return (
         site.options["fused_activation_function"] == "TANH"
-        and all(_is_integer_gate(gate) for gate in layer.gates.values())
+        and all(_is_integer_gate(gate, bias_type) for gate in layer.gates.values())
         and (layer.projection_weights is None or is_symmetric(layer.projection_weights, "qi8"))
         and is_int32_or_absent(layer.projection_bias)
-        and is_affine(layer.output_state, "qi8")
+        and is_affine(layer.output_state, site["x"].label)
         and int16_integer_bits(layer.cell_state) in range(7)
     )
 
 
-def _is_integer_gate(gate: Gate[Spec]) -> bool:
+def _is_integer_gate(gate: Gate[Spec], bias_type: str) -> bool:
     return (
         all(_is_int8_matrix(weights) for weights in (*gate.input_weights, gate.recurrent_weights))
         and all(is_symmetric(vector, "qi16") for vector in (gate.peephole, gate.norm_weights) if vector)
-        and is_int32_or_absent(gate.bias)
+        and gate.bias.type == bias_type
     )
 
 
@@ -50,6 +52,17 @@ def _has_8_bit_products(site: Site) -> bool:
     )
 
 
+def _has_table_form(site: Site) -> bool:
+    layer = single_layer(site["operands"])
+    return (
+        site.arithmetic.lstm == "table"
+        and _is_integer_layer(site, layer)
+        and "input" in layer.gates
+        and not any(gate.norm_weights or gate.peephole for gate in layer.gates.values())
+        and layer.projection_weights is None
+    )
+
+
 def _as_output(h: Array, cell: IntegerCell, output: Spec) -> Array:
     state = cell.layer.output_state.spec
     return Operand(state, state.saturate(h + state.zero_point)).converted_to(output).values
@@ -67,14 +80,14 @@ def lstm_int8(
     """With five intermediate tensors and the activation TANH: int8 products, 16-bit gates and an int16 cell state.
 
     Matrices are int8 and peepholes and normalization weights int16, all with one scale and zero point 0. The cell
-    state's scale is a power of two from 2**-15 to 2**-9. An int32 bias is in the scale of its product, or with
-    normalization in 2**-10 times the scale of the normalization weights. Ratios of scales are float32.
+    state's scale is a power of two from 2**-15 to 2**-9. An int32 bias is taken to be in the scale of its product, or
+    with normalization in 2**-10 times the scale of the normalization weights. Ratios of scales are float32.
 
     Each product is rescaled and added to its gate's int16 sum, which saturates each time. That sum has the scale
     2**-12, or with normalization the scale of the gate's intermediate. Sigmoid and tanh are gemmlowp's 16-bit
     functions. The two terms of the cell state are each rounded with ties away from zero. The hidden value is rescaled
-    to int8 in the fifth intermediate's scale. Clips are cut to whole steps, and a clipped value is never the least
-    of its type.
+    to int8 in the fifth intermediate's scale; before a projection it is saturated as if that zero point had the
+    opposite sign. Clips are cut to whole steps, and a clipped value is never the least of its type.
     """
     cell = IntegerCell(single_layer(operands), cell_clip, proj_clip, x.spec, intermediates)
     return _as_output(one_step(cell.run, x.centered), cell, output)
@@ -94,10 +107,25 @@ def lstm_int8_narrow(
     The types are those of the form with five, and the cell state's scale is 2**-15. Each gate has three
     intermediates: its int16 sum, and its int8 products with x and with h, which are rescaled to that sum.
     Normalization, sigmoid and tanh are computed in float32; the first is rounded to the scale 2**-12, and the other
-    two are cut toward zero at 2**-15. The hidden value is projected from int16.
+    two are cut toward zero at 2**-15. The hidden value is projected from int16. Here exp and tanh are correctly
+    rounded; a C library that is one ULP off moves a few openings in ten thousand by one step.
     """
     cell = NarrowCell(single_layer(operands), cell_clip, proj_clip, x.spec, intermediates)
     return _as_output(one_step(cell.run, x.centered), cell, output)
+
+
+@kernel("UNIDIRECTIONAL_SEQUENCE_LSTM", types={"qi8", "qi16"}, when=_has_table_form, source="tflite-micro")
+def sequence_lstm_by_table(
+    x: Quantized, *operands: State | None, cell_clip: float, proj_clip: float, time_major: bool, output: QuantizedOutput
+) -> Array:
+    """Under `micro`, for a layer with no CIFG, peepholes, normalization or projection. It needs no intermediates.
+
+    The types are those of LSTM's int8 form, or int16 for x and h with int64 biases. Each of a gate's two products
+    saturates to int16 before they are added. Sigmoid and tanh come from the table of int16 LOGISTIC, and the
+    products of gates are rescaled as in MUL.
+    """
+    cell = TableCell(single_layer(operands), cell_clip, proj_clip, x.spec, intermediates=())
+    return _as_output(forwards(cell.run, x.centered, time_major), cell, output)
 
 
 @kernel("UNIDIRECTIONAL_SEQUENCE_LSTM", types={"qi8"}, when=_has_16_bit_sums)

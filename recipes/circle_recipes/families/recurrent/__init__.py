@@ -1,0 +1,1 @@
+"""Recurrent operators. Cases make several calls wherever one would leave the state untested."""
