@@ -145,6 +145,12 @@ def to_int32_requantized(g: Graph, scale: float, zero_point: int) -> Value:
     return g.op(OP, x, y, out=quantized("qi32", scale, zero_point))
 
 
+@cases(OP)
+def to_int32_per_column(g: Graph) -> Value:
+    x, y = g.input(quantized("qi8", 1), (3, 7)), g.random_constant(quantized("qi8", [1, 2, 4], axis=1), (7, 3))
+    return g.op(OP, x, y, out=quantized("qi32", 1))
+
+
 @rejects(OP, InvalidModelError, "at least rank 2", shapes={"left": [(4,), (4, 3)], "right": [(3, 4), (4,)]})
 @rejects(OP, InvalidModelError, "cannot multiply", shapes={"terms": [(3, 4), (5, 2)], "one_term": [(3, 1), (5, 2)]})
 @rejects(OP, InvalidModelError, "do not broadcast", shapes={"batches": [(2, 3, 4), (3, 4, 2)]})
