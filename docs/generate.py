@@ -3,6 +3,8 @@
 With --check, write nothing, and fail if a file is stale.
 """
 
+import importlib
+import inspect
 import json
 import sys
 from collections import defaultdict
@@ -42,7 +44,15 @@ def evidence() -> str:
 def family_of(name: str) -> str:
     """The module or package directly under `ops` that holds the operator's kernel."""
     definitions = catalog.definitions_under(name)
-    return all_kernels()[definitions[0]][0].function.__module__.split(".")[2] if definitions else "refused"
+    return all_kernels()[definitions[0]][0].module.split(".")[2] if definitions else "refused"
+
+
+def introduction_of(family: str) -> str:
+    """What the family's module says of all its operators."""
+    is_module = family != "refused"
+    return (
+        inspect.getdoc(importlib.import_module(f"circle_ref.ops.{family}")) if is_module else "Codes with no meaning."
+    )
 
 
 def pages() -> dict[Path, str]:
@@ -57,7 +67,11 @@ def pages() -> dict[Path, str]:
         rows.append(f"| {link} | {facts['code']} | {facts['cases']} | {facts['confirmed_cases']} | {by} |")
     texts = {DOCS / "operators.md": [INTRODUCTION.rstrip(), "\n".join(rows)]}
     for family, entries in families.items():
-        texts[DOCS / "operators" / f"{family}.md"] = [f"# Operators: {family.replace('_', ' ')}", *entries]
+        texts[DOCS / "operators" / f"{family}.md"] = [
+            f"# Operators: {family.replace('_', ' ')}",
+            introduction_of(family),
+            *entries,
+        ]
     return {path: "\n\n".join([NOTE, *paragraphs]) + "\n" for path, paragraphs in texts.items()}
 
 

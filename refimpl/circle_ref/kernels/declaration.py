@@ -2,11 +2,12 @@
 
 import importlib
 import inspect
-import pkgutil
+import sys
 import typing
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, TypeVar
 
@@ -59,6 +60,8 @@ class Kernel:
     rule: str | None = None
     source: str = LITERT
     ignores: Mapping[str, str] = field(default_factory=dict)
+    module: str = ""
+    """The module that declares it, which need not be the function's own."""
 
     @cached_property
     def _signature(self) -> inspect.Signature:
@@ -136,8 +139,10 @@ def kernel(
     if rule is None and labels and all(label.startswith("q") for label in labels):
         rule = "litert"
 
+    module = sys._getframe(1).f_globals["__name__"]
+
     def declare(function: F) -> F:
-        declared = Kernel(operator, function, labels, accuracy, main, when, rule, source, ignores or {})
+        declared = Kernel(operator, function, labels, accuracy, main, when, rule, source, ignores or {}, module)
         _KERNELS.setdefault(operator, []).append(declared)
         return function
 
@@ -145,9 +150,32 @@ def kernel(
 
 
 @cache
+def _sources() -> dict[str, bytes]:
+    """Every module under `ops` is found by itself, so there is no list to keep."""
+    package = Path(__file__).parents[1]
+    return {
+        ".".join(path.relative_to(package.parent).with_suffix("").parts): path.read_bytes()
+        for path in sorted(package.glob("ops/**/[!_.]*.py"))
+    }
+
+
+@cache
+def declared_kernels(operator: str) -> list[Kernel]:
+    """One operator's kernels. To start quickly, only the modules that hold its name in quotes are imported."""
+    quoted = f'"{operator}"'.encode(errors="replace")
+    for module, source in _sources().items():
+        if quoted in source:
+            importlib.import_module(module)
+    return _in_order(_KERNELS.get(operator, []))
+
+
+@cache
 def all_kernels() -> Mapping[str, list[Kernel]]:
-    """Kernels by operator. Every module under `ops` is found by itself, so there is no list to keep."""
-    ops = importlib.import_module("circle_ref.ops")
-    for module in pkgutil.walk_packages(ops.__path__, "circle_ref.ops."):
-        importlib.import_module(module.name)
-    return _KERNELS
+    for module in _sources():
+        importlib.import_module(module)
+    return {operator: _in_order(kernels) for operator, kernels in _KERNELS.items()}
+
+
+def _in_order(kernels: list[Kernel]) -> list[Kernel]:
+    """By module and then as declared, whichever module was imported first."""
+    return sorted(kernels, key=lambda kernel: kernel.module)

@@ -6,7 +6,7 @@ from typing import Any
 
 from circle_ref.errors import InvalidModelError, UnsupportedError
 from circle_ref.kernels.custom_options import call_text, checked_options
-from circle_ref.kernels.declaration import Kernel, all_kernels
+from circle_ref.kernels.declaration import Kernel, all_kernels, declared_kernels
 from circle_ref.model import Operator, Options, schema
 
 MEANINGLESS = {
@@ -40,7 +40,7 @@ def definition_name(operator: Operator) -> str:
 
 
 def kernels_of(operator: Operator) -> list[Kernel]:
-    declared = all_kernels().get(definition_name(operator), [])
+    declared = declared_kernels(definition_name(operator))
     if operator.name not in DISPATCHING:
         return declared
     name = _custom_name(operator)

@@ -4,12 +4,15 @@ The bindings hold every name, slot, width and default. They do not say which enu
 which table an operator takes, so those two facts are stated here.
 """
 
+import importlib.util
 import re
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
+from types import ModuleType
 from typing import Any
 
-from circle_schema import circle as bindings
+_VERSION = "v0_10"
 
 _ENUM_OF_FIELD = {
     "algorithm": "RngAlgorithm",
@@ -79,9 +82,22 @@ TFLITE_ONLY_TYPES = {"INT2": 19, "FLOAT8_E4M3FN": 21, "FLOAT8_E5M2": 22}
 
 
 @cache
+def _binding(name: str) -> ModuleType:
+    """One generated module. Importing it through its package would load all 200, which takes as long as NumPy."""
+    package = importlib.util.find_spec("circle_schema")
+    assert package and package.origin, "the package circle-schema is not installed"
+    path = Path(package.origin).parent / _VERSION / "circle" / f"{name}.py"
+    spec = importlib.util.spec_from_file_location(f"circle_schema.{_VERSION}.circle.{name}", path)
+    assert spec and spec.loader
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+@cache
 def enum_numbers(enum: str) -> dict[str, int]:
     """The members of an enum or union, by name."""
-    members = vars(getattr(getattr(bindings, enum), enum))
+    members = vars(getattr(_binding(enum), enum))
     return {name: number for name, number in members.items() if not name.startswith("_")}
 
 
@@ -123,7 +139,7 @@ def options_table_of(operator: str) -> str | None:
 @cache
 def fields_of(table: str) -> dict[str, Field]:
     """The fields of an option table, by their schema names, in slot order."""
-    module = getattr(bindings, table)
+    module = _binding(table)
     fields = {}
     for function in vars(module):
         if function.startswith(f"{table}Add"):
@@ -153,7 +169,7 @@ class _Recorder:
 
 
 def _probe_field(table: str, accessor: str) -> Field:
-    module, recorder = getattr(bindings, table), _Recorder()
+    module, recorder = _binding(table), _Recorder()
     name = re.sub(r"(?<!^)(?=[A-Z])", "_", accessor).lower()
     enum = _ENUM_OF_FIELD.get(f"{table}.{name}", _ENUM_OF_FIELD.get(name))
     getattr(module, f"{table}Add{accessor}")(recorder, 0)

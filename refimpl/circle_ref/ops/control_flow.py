@@ -24,7 +24,7 @@ def if_else(
     Both take the values' types and give the outputs' types. The shapes that they give may differ.
     """
     for index in (then_subgraph_index, else_subgraph_index):
-        _require_types(context, index, [each.spec.type for each in values], [each.type for each in outputs])
+        require_subgraph_types(context, index, [each.spec.type for each in values], [each.type for each in outputs])
     require(condition.spec.type == "BOOL", f"the condition must be BOOL, not {condition.spec.type}")
     return context.call(then_subgraph_index if _holds(condition) else else_subgraph_index, values)
 
@@ -39,8 +39,8 @@ def while_loop(
     A run that passes `Limits.loop_iterations` is refused.
     """
     carried = [each.spec.type for each in initial]
-    _require_types(context, cond_subgraph_index, carried, ["BOOL"])
-    _require_types(context, body_subgraph_index, carried, carried)
+    require_subgraph_types(context, cond_subgraph_index, carried, ["BOOL"])
+    require_subgraph_types(context, body_subgraph_index, carried, carried)
     values = list(initial)
     while _holds(*context.call(cond_subgraph_index, values, counted=False)):
         values = context.call(body_subgraph_index, values)
@@ -50,7 +50,7 @@ def while_loop(
 @kernel("CALL", types=(), source="onert")
 def call(*values: Operand, subgraph: int, outputs: tuple[Spec, ...], context: Context) -> list[Operand]:
     """Run a subgraph on the values, and give its outputs. It may call itself, to the depth of `Limits.nesting`."""
-    _require_types(context, subgraph, [each.spec.type for each in values], [each.type for each in outputs])
+    require_subgraph_types(context, subgraph, [each.spec.type for each in values], [each.type for each in outputs])
     return context.call(subgraph, values)
 
 
@@ -61,7 +61,7 @@ def call_once(*, init_subgraph_index: int, context: Context) -> None:
     Models fill their variables and hash tables in this way.
     """
     if ("initialized", init_subgraph_index) not in context.state:
-        _require_types(context, init_subgraph_index, [], [])
+        require_subgraph_types(context, init_subgraph_index, [], [])
         context.call(init_subgraph_index, [])
         context.state["initialized", init_subgraph_index] = True
 
@@ -70,7 +70,7 @@ def _holds(condition: Operand) -> bool:
     return bool(single(condition.values, "the condition"))
 
 
-def _require_types(context: Context, index: int, inputs: Sequence[str], outputs: Sequence[str]) -> None:
+def require_subgraph_types(context: Context, index: int, inputs: Sequence[str], outputs: Sequence[str]) -> None:
     """Checked ahead, so that a subgraph which does not fit is refused even in a run that would not reach it."""
     graph = context.subgraph(index)
     for verb, tensors, wanted in (("take", graph.inputs, inputs), ("give", graph.outputs, outputs)):

@@ -10,7 +10,7 @@ from circle_ref.kernels import Accuracy, Array, Context, Operand, Spec, Trial
 from circle_ref.kernels.accuracy import rerun_on, sum_error
 from circle_ref.model import Subgraph
 from circle_ref.numerics.shapes import single
-from circle_ref.ops.control_flow import _require_types as require_subgraph_types
+from circle_ref.ops.control_flow import require_subgraph_types
 from circle_ref.ops.stablehlo.constraints import is_declared_scalar, is_promotable, require_same_shape
 
 # The elementwise operators that only compare, choose or change bits, and so add no rounding error.

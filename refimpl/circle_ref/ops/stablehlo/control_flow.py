@@ -3,8 +3,7 @@
 from circle_ref.errors import require
 from circle_ref.kernels import Array, Context, Operand, Spec
 from circle_ref.numerics.shapes import single
-from circle_ref.ops.control_flow import _require_types as require_subgraph_types
-from circle_ref.ops.control_flow import call, while_loop
+from circle_ref.ops.control_flow import call, require_subgraph_types, while_loop
 from circle_ref.ops.stablehlo.constraints import Vector, stablehlo_kernel
 
 stablehlo_kernel("STABLEHLO_WHILE", types=())(while_loop)
