@@ -44,7 +44,7 @@ def evidence() -> str:
 def family_of(name: str) -> str:
     """The module or package directly under `ops` that holds the operator's kernel."""
     definitions = catalog.definitions_under(name)
-    return all_kernels()[definitions[0]][0].module.split(".")[2] if definitions else "refused"
+    return all_kernels()[definitions[0]][0].function.__module__.split(".")[2] if definitions else "refused"
 
 
 def introduction_of(family: str) -> str:

@@ -1,13 +1,28 @@
 import inspect
+import subprocess
+import sys
 
-from circle_ref.kernels.declaration import _sources, all_kernels
+from circle_ref.kernels.declaration import all_kernels
 from circle_ref.model import schema
 
+UNNAMED_DECLARATIONS = """
+import inspect
+from circle_ref.kernels import declaration
 
-def test_the_module_that_declares_a_kernel_is_found_by_the_operators_name():
-    for operator, kernels in all_kernels().items():
-        naming = {module for module, source in _sources().items() if f'"{operator}"'.encode() in source}
-        assert {kernel.module for kernel in kernels} <= naming, operator
+class Noting(declaration.Kernel):
+    def __init__(self, operator, *fields):
+        super().__init__(operator, *fields)
+        module = next(each for each in inspect.stack(0) if each.function == "<module>").frame.f_globals["__name__"]
+        print(f'"{operator}"'.encode() in declaration._sources()[module] or operator)
+
+declaration.Kernel = Noting
+declaration.all_kernels()
+"""
+
+
+def test_each_module_holds_the_names_of_the_operators_that_it_declares():
+    """A model loads only the modules that name its operators, so a computed name would hide a kernel."""
+    assert set(subprocess.check_output([sys.executable, "-c", UNNAMED_DECLARATIONS], text=True).split()) == {"True"}
 
 
 def test_every_kernel_is_for_a_schema_code_and_has_a_specification():

@@ -2,7 +2,6 @@
 
 import importlib
 import inspect
-import sys
 import typing
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -60,8 +59,6 @@ class Kernel:
     rule: str | None = None
     source: str = LITERT
     ignores: Mapping[str, str] = field(default_factory=dict)
-    module: str = ""
-    """The module that declares it, which need not be the function's own."""
 
     @cached_property
     def _signature(self) -> inspect.Signature:
@@ -139,10 +136,8 @@ def kernel(
     if rule is None and labels and all(label.startswith("q") for label in labels):
         rule = "litert"
 
-    module = sys._getframe(1).f_globals["__name__"]
-
     def declare(function: F) -> F:
-        declared = Kernel(operator, function, labels, accuracy, main, when, rule, source, ignores or {}, module)
+        declared = Kernel(operator, function, labels, accuracy, main, when, rule, source, ignores or {})
         _KERNELS.setdefault(operator, []).append(declared)
         return function
 
@@ -178,4 +173,4 @@ def all_kernels() -> Mapping[str, list[Kernel]]:
 
 def _in_order(kernels: list[Kernel]) -> list[Kernel]:
     """By module and then as declared, whichever module was imported first."""
-    return sorted(kernels, key=lambda kernel: kernel.module)
+    return sorted(kernels, key=lambda kernel: kernel.function.__module__)
