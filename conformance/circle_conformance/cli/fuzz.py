@@ -1,0 +1,109 @@
+"""Try random models on a runtime, and save the simplest of each kind that it gets wrong.
+
+A wrong result, a crash and a hang are findings. A model that the runtime refuses is only counted.
+"""
+
+import argparse
+import importlib.util
+import itertools
+import math
+import shlex
+import time
+from dataclasses import replace
+from fnmatch import filter as matching
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from circle_conformance.cli import options as shared
+from circle_conformance.export.folder import require_replaceable
+from circle_conformance.export.writing import export
+from circle_ref.cli import frame
+from circle_ref.errors import InvalidInputError
+from circle_ref.progress import Progress
+
+if TYPE_CHECKING:
+    from circle_conformance.fuzzing.campaign import Campaign
+
+_DEFAULT_SECONDS = 60
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    shared.add_runtime(parser)
+    help = f"stop after this time (default: {_DEFAULT_SECONDS}, unless --models is given)"
+    parser.add_argument("--seconds", type=shared.positive, metavar="N", help=help)
+    parser.add_argument("--models", type=_count, metavar="N", help="stop after this many models")
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="another seed gives other models (default: 0)")
+    help = "operators, with commas between; patterns such as 'REDUCE_*' work, and CHAIN is several in a row"
+    parser.add_argument("--op", action="append", default=[], metavar="NAMES", help=help)
+    help = "the folder for the findings (default: %(default)s)"
+    parser.add_argument("--out", default="circle-fuzz", metavar="FOLDER", help=help)
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError("expected a positive whole number")
+    return int(text)
+
+
+def main(options: argparse.Namespace) -> int:
+    choice = shared.runtime_choice(options)
+    if not choice.name:
+        raise InvalidInputError("give --runtime or --command")
+    if importlib.util.find_spec("hypothesis") is None:
+        raise InvalidInputError("fuzzing needs Hypothesis, which comes with circle-ref's extra [fuzz]")
+    from circle_conformance.fuzzing.campaign import Campaign
+    from circle_conformance.fuzzing.known_faults import faults_of
+    from circle_conformance.fuzzing.strategies import leaving_no_files
+
+    operators = _operators(options.op)
+    require_replaceable(Path(options.out))
+    with leaving_no_files(), choice.start() as runner:
+        campaign = Campaign(runner, faults_of(choice.runtime))
+        try:
+            _search(campaign, operators, options, runner.one_step)
+        finally:
+            _summarize(campaign, options)
+    return frame.FAILED if campaign.findings or not campaign.compared else frame.SUCCESS
+
+
+def _operators(listed: list[str]) -> list[str]:
+    from circle_conformance.fuzzing.catalog import generators
+
+    chosen = set()
+    for pattern in ",".join(listed or ["*"]).split(","):
+        if not (names := matching(generators(), pattern.strip().upper())):
+            raise InvalidInputError(f"no operator that is fuzzed matches {pattern!r}")
+        chosen.update(names)
+    return sorted(chosen)
+
+
+def _search(campaign: "Campaign", operators: list[str], options: argparse.Namespace, one_step: bool) -> None:
+    seconds = options.seconds or (math.inf if options.models else _DEFAULT_SECONDS)
+    start, shown = time.monotonic(), 0
+    with Progress("models" if options.models else "seconds", options.models or math.ceil(seconds)) as progress:
+        for finding in itertools.islice(campaign.run(operators, options.seed), options.models):
+            if finding:
+                # Saved at once, so that an interrupt loses nothing.
+                export(Path(options.out), [each.reference for each in campaign.findings], one_step=one_step)
+                print(frame.printable(f"{finding.reference.case.id}: {finding.verdict.detail}"), flush=True)
+            elapsed = time.monotonic() - start
+            if elapsed >= seconds:
+                break
+            done = campaign.counts.total() if options.models else int(elapsed)
+            progress.advance(done - shown)
+            shown = done
+
+
+def _summarize(campaign: "Campaign", options: argparse.Namespace) -> None:
+    counts = ", ".join(f"{count} {kind}" for kind, count in campaign.counts.most_common())
+    print(f"Seed {options.seed}: {campaign.counts.total()} models, {campaign.compared} compared ({counts or 'none'}).")
+    for case, count in campaign.known.most_common():
+        print(f"{count:7} known, like {case}")
+    if campaign.findings:
+        again = replace(shared.runtime_choice(options), arithmetic=None, compare=None).arguments()
+        command = shlex.join(["circle-conformance", "test", "--exported", options.out, *again])
+        print(
+            frame.printable(f"Distinct findings: {len(campaign.findings)}. Each is a case in {options.out}: {command}")
+        )
+    elif not campaign.compared:
+        print("Nothing was compared: the runtime ran none of the models.")

@@ -1,0 +1,123 @@
+"""Running batches of models against a runtime, and keeping the simplest of each kind of disagreement."""
+
+import itertools
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from circle_conformance.fuzzing.catalog import CHAIN
+from circle_conformance.fuzzing.faults import Fault, explanation
+from circle_conformance.fuzzing.strategies import Batch
+from circle_conformance.reference import Reference, main_type
+from circle_conformance.runtimes.runner import Runner
+from circle_conformance.verdict import Verdict, judge
+from circle_recipes import Case
+from circle_ref.errors import CircleError, UndefinedResultError
+from circle_ref.kernels.lookup import definition_name
+from circle_ref.seeded import Stream
+
+DISAGREEMENTS = ("wrong", "crashed", "timed out")
+_BATCH_SIZES = (10, 30, 100)
+"""By round: small ones first, so that a short run reaches every operator."""
+_CHAIN_BATCHES = 12
+_SHRINK_SECONDS = 20
+
+
+def batches(operators: Sequence[str], seed: int) -> Iterator[Batch]:
+    """Endless rounds over the operators, each in a seeded order."""
+    turns = [(name, turn) for name in operators for turn in range(_CHAIN_BATCHES if name == CHAIN else 1)]
+    for round in itertools.count():
+        size = _BATCH_SIZES[min(round, len(_BATCH_SIZES) - 1)]
+        for at in Stream(f"{seed}/{round}").words((len(turns),)).argsort():
+            operator, turn = turns[at]
+            yield Batch(operator, f"{seed}/{round}/{operator}/{turn}", size)
+
+
+class Outcome(NamedTuple):
+    verdict: Verdict
+    """Besides a runtime's verdicts: "known", and "undefined" or "refused" if the reference gives no result."""
+    reference: Reference | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    reference: Reference
+    verdict: Verdict
+    type: str
+
+    @property
+    def operators(self) -> list[str]:
+        subgraphs = self.reference.case.model.subgraphs
+        return [definition_name(operator) for subgraph in subgraphs for operator in subgraph.operators]
+
+    def covers(self, other: "Finding") -> bool:
+        """Whether the other may well be the same fault: it fails alike, on the same type and operators or more."""
+        is_alike = (self.verdict.kind, self.type) == (other.verdict.kind, other.type)
+        return is_alike and set(self.operators) <= set(other.operators)
+
+
+class Campaign:
+    def __init__(self, runner: Runner, faults: Sequence[Fault] = ()) -> None:
+        self._runner = runner
+        self._faults = faults
+        self.counts: Counter[str] = Counter()
+        """Models by the kind of their outcome. Attempts at shrinking are not counted."""
+        self.known: Counter[str] = Counter()
+        """Models by the fixed case that shows their fault."""
+        self.findings: list[Finding] = []
+
+    @property
+    def compared(self) -> int:
+        return sum(self.counts[kind] for kind in ("passed", "known", *DISAGREEMENTS))
+
+    def run(self, operators: Sequence[str], seed: int) -> Iterator[Finding | None]:
+        """Try one model for each item that is taken, and give what is new."""
+        for batch in batches(operators, seed):
+            for position, case in enumerate(batch.cases()):
+                outcome = self.outcome(case)
+                self.counts[outcome.verdict.kind] += 1
+                if outcome.verdict.kind == "known":
+                    self.known[outcome.verdict.detail] += 1
+                finding = self._if_new(outcome)
+                yield finding and self._kept(self._shrunk(finding, batch, position))
+
+    def outcome(self, case: Case) -> Outcome:
+        try:
+            reference = Reference(case, self._runner.arithmetic)
+        except CircleError as error:
+            return Outcome(Verdict("undefined" if isinstance(error, UndefinedResultError) else "refused", str(error)))
+        verdict = judge(self._runner, reference, reference.outputs, self._runner.one_step)
+        if verdict.kind in DISAGREEMENTS and (fault := explanation(self._faults, reference, verdict.kind)):
+            verdict = Verdict("known", fault.case)
+        return Outcome(verdict, reference)
+
+    def _if_new(self, outcome: Outcome) -> Finding | None:
+        if outcome.reference is None or outcome.verdict.kind not in DISAGREEMENTS:
+            return None
+        case = outcome.reference.case
+        finding = Finding(outcome.reference, outcome.verdict, main_type(case, case.id.partition("/")[0]))
+        return None if any(earlier.covers(finding) for earlier in self.findings) else finding
+
+    def _shrunk(self, finding: Finding, batch: Batch, position: int) -> Finding:
+        simplest, deadline = finding, time.monotonic() + _SHRINK_SECONDS
+
+        def still_fails(case: Case) -> bool:
+            nonlocal simplest
+            simpler = self._if_new(self.outcome(case)) if time.monotonic() < deadline else None
+            if simpler is None or simpler.verdict.kind != finding.verdict.kind:
+                return False
+            simplest = simpler
+            return True
+
+        batch.shrink(position, still_fails)
+        return simplest
+
+    def _kept(self, finding: Finding) -> Finding:
+        case = finding.reference.case
+        name = f"{case.id}/{len(self.findings) + 1}-{finding.type}-{finding.verdict.kind.replace(' ', '-')}"
+        self.findings.append(
+            replace(finding, reference=Reference(replace(case, id=name), finding.reference.arithmetic))
+        )
+        return self.findings[-1]

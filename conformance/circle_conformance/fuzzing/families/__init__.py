@@ -1,0 +1,1 @@
+"""Generators of valid models, one file for each family of operators."""
