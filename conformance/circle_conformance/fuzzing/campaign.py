@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from circle_conformance.fuzzing.catalog import CHAIN
+from circle_conformance.fuzzing.catalog import CHAIN, generators
 from circle_conformance.fuzzing.faults import Fault, explanation
 from circle_conformance.fuzzing.strategies import Batch
 from circle_conformance.reference import Reference, main_type
@@ -27,7 +27,8 @@ _SHRINK_SECONDS = 20
 
 def batches(operators: Sequence[str], seed: int) -> Iterator[Batch]:
     """Endless rounds over the operators, each in a seeded order."""
-    turns = [(name, turn) for name in operators for turn in range(_CHAIN_BATCHES if name == CHAIN else 1)]
+    shares = {name: _CHAIN_BATCHES if name == CHAIN else len(generators()[name]) for name in operators}
+    turns = [(name, turn) for name, share in shares.items() for turn in range(share)]
     for round in itertools.count():
         size = _BATCH_SIZES[min(round, len(_BATCH_SIZES) - 1)]
         for at in Stream(f"{seed}/{round}").words((len(turns),)).argsort():
@@ -89,7 +90,9 @@ class Campaign:
         except CircleError as error:
             return Outcome(Verdict("undefined" if isinstance(error, UndefinedResultError) else "refused", str(error)))
         verdict = judge(self._runner, reference, reference.outputs, self._runner.one_step)
-        if verdict.kind in DISAGREEMENTS and (fault := explanation(self._faults, reference, verdict.kind)):
+        if verdict.kind in DISAGREEMENTS and (
+            fault := explanation(self._faults, self._runner, reference, verdict.kind)
+        ):
             verdict = Verdict("known", fault.case)
         return Outcome(verdict, reference)
 

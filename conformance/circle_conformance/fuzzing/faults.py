@@ -2,12 +2,18 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
+import numpy as np
+
+from circle_conformance.compare import first_mismatch
 from circle_conformance.reference import Reference, run_case
+from circle_conformance.runtimes.runner import Runner
 from circle_ref.execution.machine import Event
 from circle_ref.kernels.lookup import options_of
 from circle_ref.kernels.operands import Operand
+from circle_ref.model.types import Array
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,10 @@ class Use:
         return self.inputs[0]
 
     @property
+    def label(self) -> str:
+        return self.x.spec.label
+
+    @property
     def y(self) -> Operand:
         return self.outputs[0]
 
@@ -37,10 +47,11 @@ class Fault:
     operators: str
     """Names, parted by spaces."""
     condition: Callable[[Use], Any]
-    """What sets the fault off. It must be no wider than the fault."""
+    """Whether the fault is set off, or better, for each element of the output. It must be no wider than the fault."""
 
-    def strikes(self, use: Use) -> bool:
-        return use.name in self.operators.split() and bool(self.condition(use))
+    def strikes(self, use: Use) -> Array:
+        with np.errstate(all="ignore"):
+            return np.asarray(use.name in self.operators.split() and self.condition(use), bool)
 
 
 def uses_in(reference: Reference) -> list[Use]:
@@ -56,8 +67,22 @@ def uses_in(reference: Reference) -> list[Use]:
     return uses
 
 
-def explanation(faults: Sequence[Fault], reference: Reference, kind: str) -> Fault | None:
-    """The first of the faults that would make this case fail in this way."""
+def explanation(faults: Sequence[Fault], runner: Runner, reference: Reference, kind: str) -> Fault | None:
+    """The first of the faults that would make this case fail in this way, unless more is wrong than they explain."""
     candidates = [fault for fault in faults if fault.kind == kind]
     uses = uses_in(reference) if candidates else []
-    return next((fault for fault in candidates if any(map(fault.strikes, uses))), None)
+    struck = [(fault, where) for fault in candidates for use in uses if (where := fault.strikes(use)).any()]
+    if not struck:
+        return None
+    places = [where for _, where in struck]
+    is_confined = kind == "wrong" and len(uses) == 1 and all(where.ndim for where in places)
+    if is_confined and not _is_right_elsewhere(runner, reference, reduce(np.logical_or, places)):
+        return None
+    return struck[0][0]
+
+
+def _is_right_elsewhere(runner: Runner, reference: Reference, excused: Array) -> bool:
+    status, outputs = runner.run(reference.case, reference.model, reference.outputs)
+    bounds = reference.bounds(runner.one_step)
+    bounds[0][0] = np.where(excused, np.inf, bounds[0][0])
+    return status == "ran" and first_mismatch(outputs, reference.outputs, lambda: bounds) is None
