@@ -51,6 +51,11 @@ class Draft:
         )
         return output
 
+    def activated(self, index: int, activation: str) -> int:
+        if activation == "SIGN_BIT":
+            raise NotApplicable("there is no rewriting for SIGN_BIT")
+        return index if activation == "NONE" else self.op(activation, index)
+
     def reshape(self, index: int, shape: Sequence[int]) -> int:
         return self.op("RESHAPE", index, self.constant(shape), out=self.tensors[index].type)
 

@@ -11,10 +11,6 @@ from circle_conformance.runtimes.equivalent.draft import Draft
 from circle_ref.model.graph import ABSENT
 
 
-def _activated(d: Draft, x: int, activation: str) -> int:
-    return x if activation == "NONE" else d.op(activation, x)
-
-
 def _mean(d: Draft, x: int, axes: list[int]) -> int:
     return d.op("MEAN", x, d.constant(axes), keep_dims=True)
 
@@ -39,7 +35,7 @@ def instance_norm(d: Draft, x: int, gamma: int, beta: int, *, epsilon: float, fu
     axes, per_channel = ([1, 2], [-1]) if rank == 4 else ([2], [-1, 1])
     normalized = _normalized(d, d.op("SUB", x, _mean(d, x, axes)), axes, epsilon)
     y = d.op("ADD", d.op("MUL", normalized, d.reshape(gamma, per_channel)), d.reshape(beta, per_channel))
-    return _activated(d, y, fused_activation_function)
+    return d.activated(y, fused_activation_function)
 
 
 def _rotated(d: Draft, x: int, sin: int, cos: int, depth: int, mode: str) -> int:
@@ -118,7 +114,7 @@ def bcq_gather(d: Draft, scales: int, binary: int, indices: int, clusters: int, 
 def bcq_fully_connected(d: Draft, x: int, scales: int, binary: int, bias: int, clusters: int, **options: Any) -> int:
     y = d.op("BATCH_MATMUL", _bcq_matrix(d, scales, binary, clusters, options["weights_hidden_size"]), x)
     y = y if bias == ABSENT else d.op("ADD", y, d.reshape(bias, [-1, 1]))
-    return _activated(d, y, options["fused_activation_function"])
+    return d.activated(y, options["fused_activation_function"])
 
 
 EXPANSIONS: dict[str, Callable[..., int]] = {

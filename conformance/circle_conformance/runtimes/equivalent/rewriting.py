@@ -12,18 +12,26 @@ from circle_ref.arithmetic import arithmetic_named
 from circle_ref.execution.entry import entry_point
 from circle_ref.execution.machine import Machine
 from circle_ref.kernels.binding import BoundKernel
-from circle_ref.model import Buffer, Model, Operator, Subgraph, Tensor, types
+from circle_ref.model import Buffer, Model, Operator, Options, Subgraph, Tensor, types
 from circle_ref.model.graph import ABSENT
 
 _CACHES = (8, 9)
 _HALF_FLOATS = ("f16", "bf16")
 _WIDER = {"i8": "INT32", "u8": "INT32", "i16": "INT32", "u16": "INT32", "u32": "INT64"}
-_READS_THE_TYPE = ("BITCAST", "CAST", "RANDOM_UNIFORM", "RANDOM_STANDARD_NORMAL", "STABLEHLO_CONVERT")
+_READS_THE_TYPE = ("BITCAST", "CAST", "LSH_PROJECTION", "RANDOM_UNIFORM", "RANDOM_STANDARD_NORMAL", "STABLEHLO_CONVERT")
+# The maximum of nothing is the least number of its type.
+_FILLS_WITH_A_LIMIT = ("UNSORTED_SEGMENT_MAX", "UNSORTED_SEGMENT_MIN")
 # Besides moving data, these give the same in a wider integer type, once the result is cut back to its low bits.
 _SAME_WHEN_WIDER = {
     *("ADD", "ADD_N", "SUB", "MUL", "NEG", "ABS", "SIGN", "SQUARE", "SUM", "CUMSUM", "BITWISE_XOR"),
     *("DIV", "FLOOR_DIV", "FLOOR_MOD", "MAXIMUM", "MINIMUM", "ARG_MAX", "ARG_MIN"),
     *("EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL"),
+}
+
+# LiteRT's float kernels for these skip or refuse some fused activations, so the activation becomes an operator.
+_ACTIVATES_LAST = {
+    *("ADD", "SUB", "MUL", "DIV", "CONCATENATION", "L2_NORMALIZATION", "AVERAGE_POOL_2D", "MAX_POOL_2D", "L2_POOL_2D"),
+    *("CONV_2D", "CONV_3D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "FULLY_CONNECTED"),
 }
 
 
@@ -99,7 +107,7 @@ class _Rewriter:
         self._open.pop()
 
     def _inline(self, model: Model, call: Operator) -> None:
-        options = call.options or {}
+        options = dict(call.options or {})
         if call.name == "CALL":
             number = options.get("subgraph", 0)
             inputs, outputs = model.subgraphs[number].inputs, model.subgraphs[number].outputs
@@ -136,19 +144,20 @@ class _Rewriter:
         choice = kernel.choice
         if operator.name in _READS_THE_TYPE or "context" in choice.kernel.keywords:
             return {}
+        if choice.site.options.get("kernel_type") == "BASIC":
+            return {}  # LiteRT's basic LSTM writes its state back to its inputs, and crashes on computed ones.
         labels = {index: self._label(index) for index in (*(operator.inputs or ()), *(operator.outputs or ()))}
         wider = {index: "FLOAT32" for index, label in labels.items() if label in _HALF_FLOATS}
         if kernel.rule == "real":
-            is_hybrid = choice.main is not None and choice.main.label in types.FLOAT
+            is_hybrid = operator.name == "EMBEDDING_LOOKUP" or (choice.main and choice.main.label in types.FLOAT)
             if is_hybrid and any(spec and spec.as_hybrid_weights is not spec for _, spec in choice.inputs):
                 raise NotApplicable("there is no rewriting for int8 weights that are spelled as UINT8")
             encoded = types.MX | types.GGML
             return wider | {at: "FLOAT32" for at, label in labels.items() if label[0] == "q" or label in encoded}
-        if kernel.rule != "plain" or any(label[0] == "q" for label in labels.values()):
+        if operator.name in _FILLS_WITH_A_LIMIT or any(label[0] == "q" for label in labels.values()):
             return {}
-        # The maximum of nothing depends on the type.
-        has_identity = "REDUCE" in operator.name or "SEGMENT" in operator.name
-        if operator.name in _SAME_WHEN_WIDER or (choice.specs("moved") and not has_identity):
+        only_moves = choice.specs("moved") and not operator.name.startswith(("REDUCE", "STABLEHLO"))
+        if only_moves or operator.name in _SAME_WHEN_WIDER:
             wider |= {index: _WIDER[label] for index, label in labels.items() if label in _WIDER}
         return wider
 
@@ -156,12 +165,18 @@ class _Rewriter:
         draft = self.draft
         if any(draft.tensors[index].is_variable for index in wider):
             raise NotApplicable("there is no rewriting for a variable of this type")
-        inputs = tuple(draft.widened(at, wider[at]) if at in wider else at for at in operator.inputs or ())
-        results = {at: draft.like(at, wider[at]) if at in wider else at for at in operator.outputs or ()}
+        inputs, outputs = operator.inputs or (), operator.outputs or ()
         if operator.name in ("QUANTIZE", "DEQUANTIZE"):
-            draft.assign(*inputs, *results.values())
-        else:
-            draft.operators.append(replace(operator, inputs=inputs, outputs=tuple(results.values())))
-        for output, result in results.items():
+            draft.narrow(draft.widened(inputs[0]), outputs[0])
+            return
+        activation = "NONE"
+        if operator.options and operator.name in _ACTIVATES_LAST and wider.get(outputs[0]) == "FLOAT32":
+            options = dict(operator.options)
+            activation = options.pop("fused_activation_function")
+            operator = replace(operator, options=Options(operator.options.table, **options))
+        inputs = tuple(draft.widened(at, wider[at]) if at in wider else at for at in inputs)
+        results = tuple(draft.like(at, wider[at]) if at in wider else at for at in outputs)
+        draft.operators.append(replace(operator, inputs=inputs, outputs=results))
+        for output, result in zip(outputs, results, strict=True):
             if output in wider:
-                draft.narrow(result, output)
+                draft.narrow(draft.activated(result, activation), output)

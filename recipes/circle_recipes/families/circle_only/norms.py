@@ -10,9 +10,9 @@ from circle_ref.model.graph import Shape
 _RMS, _INSTANCE = "RMS_NORM", "INSTANCE_NORM"
 
 
-def _norm(g: Graph, op: str, x: Value, channels: int, epsilon: float = 1e-3, **options: str) -> Value:
+def _norm(g: Graph, op: str, x: Value, channels: int, epsilon: float = 1e-3) -> Value:
     parameters = [g.random_constant(x.type.label, (channels,)) for _ in range(1 if op == _RMS else 2)]
-    return g.op(op, x, *parameters, out_range=4, epsilon=epsilon, **options)  # type: ignore[arg-type]
+    return g.op(op, x, *parameters, out_range=4, epsilon=epsilon)
 
 
 @cases([_RMS, _INSTANCE], dtype=FLOATS + QUANTIZED)
@@ -64,7 +64,7 @@ def zero_epsilon(g: Graph, op: str) -> Value:
 
 @cases([_RMS, _INSTANCE])
 def special_rows(g: Graph, op: str) -> Value:
-    rows = [[0, 0, 0], [3, 3, 3], [1, math.inf, 2], [1, math.nan, 2], [1, -2, 4]]
+    rows: list[list[float]] = [[0, 0, 0], [3, 3, 3], [1, math.inf, 2], [1, math.nan, 2], [1, -2, 4]]
     return _norm(g, op, g.input("f32", values=[rows]), 1)
 
 
