@@ -8,14 +8,29 @@ import numpy as np
 from circle_conformance.bounds import widened
 from circle_conformance.compare import first_mismatch
 from circle_conformance.digest import case_digest
-from circle_conformance.reference import Outputs, Reference
+from circle_conformance.reference import Outputs, Reference, run_case
 from circle_golden import Frozen, Golden
+from circle_ref.execution.machine import Event
 from circle_ref.model import types
 from circle_ref.model.types import Array
 
+_BOUNDS_TOLERANCE = 1e-3
+"""Relative. Bounds are stored to four digits, and follow results that may differ by an ULP between platforms."""
+
 
 def golden_problem(reference: Reference, golden: Golden | None) -> str | None:
-    """How the reference departs from its golden, or None."""
+    """How the reference's outputs or error bounds depart from its golden, or None."""
+    problem = output_problem(reference, golden)
+    if problem or golden is None or not golden.bounds:
+        return problem
+    bounds = _summarized_bounds(reference)
+    if _are_close(bounds, golden.bounds):
+        return None
+    return f"its largest and mean error bound are {list(bounds)}, where the golden has {list(golden.bounds)}"
+
+
+def output_problem(reference: Reference, golden: Golden | None) -> str | None:
+    """How the reference's outputs depart from its golden, or None."""
     if golden is None:
         return "the case has no golden"
     if golden.digest != case_digest(reference.case):
@@ -38,11 +53,15 @@ def expected_outputs(reference: Reference, golden: Golden) -> Outputs:
     ]
 
 
+def _is_64_bit(output: Array) -> bool:
+    return output.dtype in (np.float64, np.complex128)
+
+
 def _regeneration_slack(reference: Reference) -> Outputs:
     """One ULP. A 64-bit result is not rounded from anything wider, so it depends on the platform as a runtime does."""
 
     def slack(output: Array, bound: Array) -> Array:
-        if output.dtype in (np.float64, np.complex128):
+        if _is_64_bit(output):
             return bound
         if not (types.is_float(output.dtype) or output.dtype.kind == "c"):
             return np.zeros(())
@@ -52,12 +71,37 @@ def _regeneration_slack(reference: Reference) -> Outputs:
     return [[slack(*pair) for pair in zip(*call, strict=True)] for call in pairs]
 
 
+def _summarized_bounds(reference: Reference) -> tuple[float, ...]:
+    """The largest and the mean of the bounds that the operators declare for their results. Empty if all are exact.
+
+    64-bit results are left out: a bound that is derived from them can depend on the platform's rounding.
+    """
+    declared = [np.zeros(0)]
+
+    def note(event: Event) -> None:
+        for position, output in enumerate(event.outputs):
+            if not _is_64_bit(output) and (bound := event.error_bound(position)) is not None:
+                declared.append(bound.ravel())
+
+    run_case(reference.case, reference.arithmetic, note)
+    bounds = np.concatenate(declared)
+    if not bounds.size:
+        return ()
+    mean = (bounds / bounds.size).sum()  # Dividing first cannot overflow.
+    return float(f"{bounds.max():.4g}"), float(f"{mean:.4g}")
+
+
+def _are_close(bounds: Sequence[float], frozen: Sequence[float]) -> bool:
+    return len(bounds) == len(frozen) and np.allclose(bounds, frozen, rtol=_BOUNDS_TOLERANCE, atol=0)
+
+
 def refreshed(reference: Reference, golden: Golden | None) -> Golden:
-    """The golden as it is if it still holds. A new one starts unconfirmed."""
-    if golden is not None and golden_problem(reference, golden) is None:
-        return golden
-    outputs = tuple(tuple(map(Frozen.of, call)) for call in reference.outputs)
-    return Golden(reference.case.id, case_digest(reference.case), outputs)
+    """The golden, with whatever still holds left as it is. New outputs start unconfirmed."""
+    if golden is None or output_problem(reference, golden):
+        outputs = tuple(tuple(map(Frozen.of, call)) for call in reference.outputs)
+        golden = Golden(reference.case.id, case_digest(reference.case), outputs)
+    bounds = _summarized_bounds(reference)
+    return golden if _are_close(bounds, golden.bounds) else replace(golden, bounds=bounds)
 
 
 def with_confirmations(golden: Golden, tried: Sequence[str], agreeing: Sequence[str]) -> Golden:

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from circle_conformance.export.reading import StoredCase, StoredReference, exported_recipes
-from circle_conformance.goldens import expected_outputs, golden_problem
+from circle_conformance.goldens import expected_outputs, output_problem
 from circle_conformance.reference import Reference, main_type
 from circle_conformance.user_cases import user_recipes
 from circle_golden import Goldens
@@ -75,7 +75,7 @@ class Selection:
         reference = Reference(case, arithmetic)
         if self.golden_store and reference.arithmetic == (case.arithmetic or "litert"):
             golden = self.golden_store.of(recipe.operator).get(recipe.id)
-            if (problem := golden_problem(reference, golden)) or golden is None:
+            if (problem := output_problem(reference, golden)) or golden is None:
                 raise StaleGoldenError(f"{problem}; see circle-conformance golden check", recipe.id)
             reference.outputs, reference.confirmed_by = expected_outputs(reference, golden), golden.confirmed_by
         return reference

@@ -24,10 +24,13 @@ class Golden:
     """For each call."""
     confirmed_by: tuple[str, ...] = ()
     """The independent runtimes that gave these outputs. Empty means unconfirmed."""
+    bounds: tuple[float, ...] = ()
+    """The largest and the mean error bound of the operators' float results, so that no tolerance moves unnoticed."""
 
     def to_line(self) -> str:
         outputs = [[output.to_json() for output in call] for call in self.outputs]
-        fields = {"id": self.id, "digest": self.digest, "confirmed_by": self.confirmed_by, "outputs": outputs}
+        bounds = {"bounds": self.bounds} if self.bounds else {}
+        fields = {"id": self.id, "digest": self.digest, "confirmed_by": self.confirmed_by, **bounds, "outputs": outputs}
         return json.dumps(fields, separators=(",", ":"))
 
 
@@ -74,6 +77,7 @@ def _read(path: Path) -> dict[str, Golden]:
                 line["digest"],
                 tuple(tuple(map(Frozen.from_json, call)) for call in line["outputs"]),
                 tuple(line["confirmed_by"]),
+                tuple(map(float, line.get("bounds", ()))),
             )
             for line in lines
         }

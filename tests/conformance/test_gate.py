@@ -179,6 +179,22 @@ def test_own_goldens_show_each_kind_of_drift(conformance):
     assert Path("goldens/SIN.jsonl").read_text() == untouched
 
 
+def test_a_moved_error_bound_is_shown_and_updating_it_keeps_the_confirmation(conformance):
+    own = [*OWN, "--goldens", "goldens", "--op", "SIN"]
+    conformance("golden", "update", *own, "--confirm", "FAULTY:OneStepOff")
+    path = Path("goldens/SIN.jsonl")
+    written = path.read_text()
+    header, golden = map(json.loads, written.splitlines())
+    golden["bounds"][1] *= 1.01
+    path.write_text(f"{json.dumps(header)}\n{json.dumps(golden)}\n")
+    assert "SIN/mine: its largest and mean error bound are" in conformance("golden", "check", *own, status=1)
+    conformance("golden", "update", *own)
+    assert path.read_text() == written
+    del golden["bounds"]
+    path.write_text(f"{json.dumps(header)}\n{json.dumps(golden)}\n")
+    conformance("golden", "check", *own)
+
+
 def test_a_folder_of_recipe_files_is_a_suite_and_names_stay_text(verdicts):
     Path("recipes/<b>").mkdir(parents=True)
     Path("recipes/<b>/test.recipe").write_text(

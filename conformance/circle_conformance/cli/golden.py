@@ -1,7 +1,7 @@
 """Check the goldens against the reference interpreter, or bring them up to date.
 
-check   shows each case whose result has moved, each case with no golden and each golden with no case.
-update  rewrites those lines and no others. A rewritten golden is unconfirmed until --confirm finds a runtime
+check   shows each case whose result or error bound has moved, each case with no golden and each golden with no case.
+update  rewrites those lines and no others. A rewritten result is unconfirmed until --confirm finds a runtime
         that gives the same.
 """
 
@@ -88,10 +88,14 @@ def _update(selection: Selection, store: Goldens, workers: Sequence[Worker]) -> 
                     status = frame.FAILED
                 progress.advance()
             store.replace(operator, new.values())
-            changed = sum(id not in old or old[id].outputs is not golden.outputs for id, golden in new.items())
+            changed = sum(_is_rewritten(old.get(id), golden) for id, golden in new.items())
             unconfirmed = sum(not golden.confirmed_by for golden in new.values())
             print(f"{operator}: {len(new)} cases, {changed} written, {len(orphans)} removed, {unconfirmed} unconfirmed")
     return status
+
+
+def _is_rewritten(old: Golden | None, new: Golden) -> bool:
+    return old is None or old.outputs is not new.outputs or old.bounds != new.bounds
 
 
 def _confirmed(
