@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from circle_ref.execution.machine import Event
+from circle_ref.model import types
 from circle_ref.model.types import Array
 from circle_ref.seeded import Stream
 
@@ -27,12 +28,18 @@ class ErrorProbe:
         for position, values in enumerate(event.outputs):
             spec, bound = event.step.kernel.choice.site.outputs[position], event.error_bound(position)
             if bound is not None:
-                moved = np.asarray(widened(values) + self._signs(values) * bound).astype(values.dtype)
+                moved = self._moved(values, bound)
+                # A recurrent operator's state is as uncertain as its output, and carries that into the next call.
+                floats = {at: state for at, state in event.updates.items() if types.is_float(state.dtype)}
+                event.updates.update({at: self._moved(state, bound.max(initial=0)) for at, state in floats.items()})
             elif self._one_step and spec.is_quantized and event.step.kernel.rule != "plain":
                 moved = spec.saturate(values.astype(np.int64) + self._signs(values))
             else:
                 continue
             event.outputs[position], self.has_moved = moved, True
+
+    def _moved(self, values: Array, distance: Array) -> Array:
+        return np.asarray(widened(values) + self._signs(values) * distance).astype(values.dtype)
 
     def _signs(self, values: Array) -> Array | int:
         if isinstance(self._direction, int):

@@ -70,7 +70,6 @@ PRESETS = {
         Arithmetic(
             "micro",
             fully_connected="fixed_point",
-            float32_scale_ratios=frozenset({"SVDF"}),
             int16_power_of_two=False,
             int16_rsqrt="fixed_point",
             int16_softmax_tables="float32",

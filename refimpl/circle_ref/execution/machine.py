@@ -22,11 +22,13 @@ from circle_ref.validation.support import unsupported_features
 
 @dataclass(frozen=True)
 class Event:
-    """One operator that has just run. An observer may replace items of `outputs`, and the run goes on with those."""
+    """One operator that has just run. An observer may replace outputs and updates, and the run goes on with those."""
 
     step: Step
     inputs: list[Operand | None]
     outputs: list[Array]
+    updates: dict[int, Array]
+    """The new values of state operands, by their position."""
 
     def error_bound(self, position: int) -> Array | None:
         """How far a correct runtime may be from this float output. None if it must be exact."""
@@ -138,7 +140,7 @@ class Machine:
             except FAILURES as error:
                 raise located(error, step.place)  # noqa: B904
             if run.observer:
-                run.observer(Event(step, inputs, outputs))
+                run.observer(Event(step, inputs, outputs, updates))
             written = [*zip(step.outputs, outputs, strict=True), *((step.inputs[at], v) for at, v in updates.items())]
             for index, values in written:
                 values.flags.writeable = False

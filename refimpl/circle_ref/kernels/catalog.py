@@ -81,9 +81,10 @@ def _form(kernel: Kernel) -> Iterator[str]:
     yield f"### {kernel.function.__name__}({', '.join(map(_operand, kernel.operands))})"
     yield inspect.getdoc(kernel.function) or ""
     labels = ", ".join(sorted(kernel.types)) or "any"
+    stands_in = kernel.computes_on_reals and kernel.rule is None
     yield "\n".join(
         [
-            f"- Types: {labels}" + ("; other quantized types through real numbers" if kernel.computes_on_reals else ""),
+            f"- Types: {labels}" + ("; other quantized types through real numbers" if stands_in else ""),
             *([f"- Rule: {kernel.rule}"] if kernel.rule else []),
             f"- Accuracy: `{kernel.accuracy.description}`",
             f"- Source: {kernel.source}",
