@@ -1,6 +1,6 @@
 """Carrying the operators' error bounds through a graph, by moving each result as far as its bound allows."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 import numpy as np
 
@@ -13,20 +13,27 @@ from circle_ref.seeded import Stream
 class ErrorProbe:
     """An observer that moves each result up, down or in seeded directions."""
 
-    def __init__(self, direction: int | Stream, one_step: bool) -> None:
+    def __init__(self, direction: int | Stream, one_step: bool, bounds: dict[Hashable, Array | None]) -> None:
         self._direction = direction
         self._one_step = one_step
+        self._bounds = bounds
+        self._events = 0
         self.has_moved = False
 
     @classmethod
     def patterns(cls, one_step: bool, is_lone: bool) -> Iterator["ErrorProbe"]:
-        yield from (cls(direction, one_step) for direction in (1, -1))
-        if not is_lone:
-            yield from (cls(Stream(f"error probe {seed}"), one_step) for seed in range(4))
+        """They share the operators' own bounds, which are costly and hardly change with so small a move."""
+        seeded = [] if is_lone else [Stream(f"error probe {seed}") for seed in range(4)]
+        bounds: dict[Hashable, Array | None] = {}
+        return (cls(direction, one_step, bounds) for direction in (1, -1, *seeded))
 
     def __call__(self, event: Event) -> None:
+        self._events += 1
         for position, values in enumerate(event.outputs):
-            spec, bound = event.step.kernel.choice.site.outputs[position], event.error_bound(position)
+            key = self._events, event.step.place.subgraph, event.step.place.operator, position, values.shape
+            if key not in self._bounds:
+                self._bounds[key] = event.error_bound(position)
+            spec, bound = event.step.kernel.choice.site.outputs[position], self._bounds[key]
             if bound is not None:
                 moved = self._moved(values, bound)
                 # A recurrent operator's state is as uncertain as its output, and carries that into the next call.

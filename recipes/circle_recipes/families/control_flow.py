@@ -3,7 +3,7 @@
 import numpy as np
 
 from circle_recipes import Graph, Value, cases, quantized, rejects
-from circle_ref import InvalidModelError, LimitError
+from circle_ref.errors import InvalidModelError, LimitError
 
 CARRIED = ["f32", "i32", "i64", "bool", "str", "qi8", "qi16"]
 

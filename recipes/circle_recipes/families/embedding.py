@@ -4,7 +4,7 @@ from typing import Any
 
 from circle_recipes import Graph, Type, Value, cases, quantized, rejects
 from circle_recipes.tensor_types import EVERY_TYPE
-from circle_ref import InvalidModelError, LimitError, UndefinedResultError
+from circle_ref.errors import InvalidModelError, LimitError, UndefinedResultError
 from circle_ref.model import BlockwiseQuantization, Quantization
 
 IDS = [3, 0, 4, 3]

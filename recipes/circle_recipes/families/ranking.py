@@ -7,7 +7,7 @@ import numpy as np
 
 from circle_recipes import Graph, Type, Value, cases, quantized, rejects
 from circle_recipes.tensor_types import EVERY_TYPE, NUMBERS, QUANTIZED
-from circle_ref import InvalidModelError
+from circle_ref.errors import InvalidModelError
 
 
 def top(g: Graph, x: Value, k: Any, index: str = "i32") -> list[Value]:

@@ -7,7 +7,7 @@ import numpy as np
 from circle_recipes import Graph, Type, Value, cases, quantized, rejects
 from circle_recipes.families.control_flow import counting_down, plus
 from circle_recipes.tensor_types import EVERY_TYPE
-from circle_ref import InvalidModelError, UndefinedResultError
+from circle_ref.errors import InvalidModelError, UndefinedResultError
 
 CONTENTS: dict[str, list[int] | list[bytes]] = {"i64": [7, -3, 2**40, 0], "str": [b"one", b"", b"tw\xc3\xb6", b"One"]}
 STRANGERS: dict[str, Any] = {"i64": 2**40 + 2**32, "str": b"on"}

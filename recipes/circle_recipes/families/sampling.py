@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from circle_recipes import Graph, Value, cases, rejects
-from circle_ref import InvalidModelError, LimitError, UndefinedResultError
+from circle_ref.errors import InvalidModelError, LimitError, UndefinedResultError
 
 FILLS = ["RANDOM_UNIFORM", "RANDOM_STANDARD_NORMAL"]
 SEEDS = [(1, 0), (0, 1), (-5, -7), (2**31 - 1, 87654321)]

@@ -5,7 +5,7 @@ from typing import Any
 
 from circle_recipes import Graph, Value, cases, rejects
 from circle_recipes.tensor_types import NUMBERS
-from circle_ref import InvalidModelError, LimitError, UndefinedResultError
+from circle_ref.errors import InvalidModelError, LimitError, UndefinedResultError
 
 EXTREMES = ["UNSORTED_SEGMENT_MAX", "UNSORTED_SEGMENT_MIN"]
 UNSORTED = ["UNSORTED_SEGMENT_SUM", "UNSORTED_SEGMENT_PROD", *EXTREMES]

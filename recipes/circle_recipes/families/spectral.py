@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from circle_recipes import Graph, Value, cases, rejects
-from circle_ref import InvalidModelError, LimitError
+from circle_ref.errors import InvalidModelError, LimitError
 
 PARTS = ["REAL", "IMAG", "COMPLEX_ABS"]
 PART_OF = {"c64": "f32", "c128": "f64"}

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from circle_recipes import Graph, Value, cases, rejects
-from circle_ref import InvalidModelError, LimitError, UndefinedResultError
+from circle_ref.errors import InvalidModelError, LimitError, UndefinedResultError
 from circle_ref.model.types import Array
 
 V4, V5 = BOTH = ["NON_MAX_SUPPRESSION_V4", "NON_MAX_SUPPRESSION_V5"]

@@ -4,7 +4,7 @@ from typing import Any
 
 from circle_recipes import Graph, Value, cases, rejects
 from circle_recipes.tensor_types import EVERY_TYPE
-from circle_ref import InvalidModelError, LimitError
+from circle_ref.errors import InvalidModelError, LimitError
 
 SENTENCE = b"the quick brown fox jumps over"
 

@@ -86,7 +86,8 @@ class Kernel:
     @cached_property
     def computes_on_reals(self) -> bool:
         """Whether it also serves as the dequantize, compute, quantize form of its operator."""
-        return "f32" in self.types and any(each.role in ("real", "moved") for each in self.operands)
+        roles = [each.role for each in self.operands] + (self.result_roles(1) if self.main == "output" else [])
+        return "f32" in self.types and any(role in ("real", "moved") for role in roles)
 
     @cached_property
     def is_special(self) -> bool:

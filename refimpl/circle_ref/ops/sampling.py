@@ -16,7 +16,7 @@ Place = tuple[int, int]
 
 
 @kernel("RANDOM_UNIFORM", types=FLOAT32, main="output")
-def random_uniform(shape: Ints, *, seed: int, seed2: int, place: Place, context: Context) -> Array:
+def random_uniform(shape: Ints, *, seed: int, seed2: int, place: Place, context: Context) -> Real:
     """Numbers in [0, 1) in the given shape: the low 23 bits of successive words of Philox4x32-10, over 2**23.
 
     The key is `seed`. The counter's upper half is `seed2`, and its lower half counts the blocks of four words that
@@ -33,7 +33,7 @@ def random_uniform(shape: Ints, *, seed: int, seed2: int, place: Place, context:
 
 
 @kernel("RANDOM_STANDARD_NORMAL", types=FLOAT32, main="output", accuracy=ulps(3))
-def random_standard_normal(shape: Ints, *, seed: int, seed2: int, place: Place, context: Context) -> Array:
+def random_standard_normal(shape: Ints, *, seed: int, seed2: int, place: Place, context: Context) -> Real:
     """Gaussian numbers with mean 0 and deviation 1, from pairs (a, b) of the numbers that RANDOM_UNIFORM would give.
 
     A pair gives r * sin(t) and r * cos(t), where r = sqrt(-2 * log(max(a, 1e-7))) and t = float32(2 * pi * b).

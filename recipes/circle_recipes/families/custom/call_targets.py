@@ -2,7 +2,7 @@
 
 from circle_recipes import Graph, Value, cases, rejects
 from circle_recipes.tensor_types import FLOATS
-from circle_ref import InvalidModelError, UnsupportedError
+from circle_ref.errors import InvalidModelError, UnsupportedError
 
 ERF = "STABLEHLO_CUSTOM_CALL.mhlo.erf"
 

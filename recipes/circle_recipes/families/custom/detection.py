@@ -9,7 +9,7 @@ import numpy as np
 
 from circle_recipes import Graph, Value, cases, rejects
 from circle_recipes.families.custom import encoded
-from circle_ref import InvalidModelError, LimitError, UndefinedResultError
+from circle_ref.errors import InvalidModelError, LimitError, UndefinedResultError
 
 DETECT = "CUSTOM.TFLite_Detection_PostProcess"
 OPTIONS = {

@@ -8,7 +8,7 @@ import numpy as np
 from circle_recipes import Graph, Value, cases, rejects
 from circle_recipes.families.custom import encoded
 from circle_recipes.tensor_types import FLOATS
-from circle_ref import InvalidModelError
+from circle_ref.errors import InvalidModelError
 
 POOL, NORM = "CUSTOM.MaxPoolWithArgmax", "CUSTOM.FusedBatchNormV3"
 SHAPES = {"NHWC": (2, 3, 2, 4), "NCHW": (2, 4, 3, 2), "NDHWC": (2, 1, 3, 2, 4), "NCDHW": (2, 4, 1, 3, 2)}

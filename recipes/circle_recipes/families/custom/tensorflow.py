@@ -6,7 +6,7 @@ from typing import Any
 from circle_recipes import Graph, Value, cases, quantized, rejects
 from circle_recipes.families.custom import encoded
 from circle_recipes.tensor_types import COMPLEXES, EVERY_TYPE, FLOATS, NUMBERS
-from circle_ref import InvalidModelError, LimitError, MalformedFileError
+from circle_ref.errors import InvalidModelError, LimitError, MalformedFileError
 
 Shape = tuple[int, ...]
 
