@@ -17,32 +17,48 @@ from circle_ref.kernels import (
     kernel,
     ulps,
 )
+from circle_ref.model import Operator
 from circle_ref.model.types import FLOAT, QUANTIZED
 from circle_ref.numerics.rescaling import rescale
 from circle_ref.numerics.scale_ratios import scale_ratio
 from circle_ref.numerics.shapes import broadcast_shape
 
 
-def _declare_clamp(operator: str, low: float, high: float) -> None:
-    def clamp(x: Real) -> Real:
-        return np.clip(x, low, high)
-
-    def clamp_quantized(x: Quantized, *, output: QuantizedOutput, arithmetic: Arithmetic) -> Array:
-        rescaled = rescale(x.centered, scale_ratio(operator, x.scale, output.scale, arithmetic))
-        return np.clip(output.saturate(rescaled + output.zero_point), *output.store([low, high]))
-
-    clamp.__doc__ = f"Each element, clamped to the range from {low} to {high}. NaN stays NaN."
-    clamp_quantized.__doc__ = (
-        f"x is rescaled by `x.scale / output.scale`, and clamped to {low} and {high} as quantized."
-    )
-    kernel(operator, types=FLOAT)(clamp)
-    kernel(operator, types=QUANTIZED)(clamp_quantized)
+@kernel("RELU", types=FLOAT)
+def relu(x: Real) -> Real:
+    """`max(x, 0)`. NaN stays NaN."""
+    return np.clip(x, 0, math.inf)
 
 
-_declare_clamp("RELU", 0, math.inf)
-_declare_clamp("RELU6", 0, 6)
-_declare_clamp("RELU_N1_TO_1", -1, 1)
-_declare_clamp("RELU_0_TO_1", 0, 1)
+@kernel("RELU6", types=FLOAT)
+def relu6(x: Real) -> Real:
+    """`min(max(x, 0), 6)`. NaN stays NaN."""
+    return np.clip(x, 0, 6)
+
+
+@kernel("RELU_N1_TO_1", types=FLOAT)
+def relu_n1_to_1(x: Real) -> Real:
+    """`min(max(x, -1), 1)`. NaN stays NaN."""
+    return np.clip(x, -1, 1)
+
+
+@kernel("RELU_0_TO_1", types=FLOAT)
+def relu_0_to_1(x: Real) -> Real:
+    """`min(max(x, 0), 1)`. NaN stays NaN."""
+    return np.clip(x, 0, 1)
+
+
+_RANGES = {"RELU": (0, math.inf), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1), "RELU_0_TO_1": (0, 1)}
+
+
+@kernel("RELU", types=QUANTIZED)
+@kernel("RELU6", types=QUANTIZED)
+@kernel("RELU_N1_TO_1", types=QUANTIZED)
+@kernel("RELU_0_TO_1", types=QUANTIZED)
+def clamp_quantized(x: Quantized, *, output: QuantizedOutput, operator: Operator, arithmetic: Arithmetic) -> Array:
+    """x is rescaled by `x.scale / output.scale`, and clamped to the operator's limits as the output stores them."""
+    rescaled = rescale(x.centered, scale_ratio(operator.name, x.scale, output.scale, arithmetic))
+    return np.clip(output.saturate(rescaled + output.zero_point), *output.store(_RANGES[operator.name]))
 
 
 @kernel("LEAKY_RELU", types=FLOAT, accuracy=ulps(1))
