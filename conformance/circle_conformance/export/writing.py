@@ -49,6 +49,10 @@ def export(out: Path, references: Iterable[Reference], layout: str = "raw", one_
 
 
 def _beyond(layout: str, reference: Reference) -> str | None:
+    try:
+        to_bytes(reference.model)
+    except UnsupportedError as error:
+        return f"It is a model of TFLite's alone: {error.message}."
     calls = reference.case.calls
     arrays = [
         values for call, outputs in zip(calls, reference.outputs, strict=True) for values in (*call.inputs, *outputs)

@@ -15,7 +15,7 @@ from circle_conformance.reference import Outputs, run_case
 from circle_conformance.runtimes.raw_outputs import read_outputs
 from circle_conformance.runtimes.runner import DEFAULT_TIMEOUT, Answer, Runner, ending
 from circle_recipes import Call, Case
-from circle_ref.errors import CircleError, InvalidInputError
+from circle_ref.errors import CircleError, InvalidInputError, UnsupportedError
 from circle_ref.formats.tensor_files import write_raw
 from circle_ref.model import Model
 from circle_ref.model.types import Array
@@ -45,7 +45,10 @@ class Command(Runner):
     def run(self, case: Case, model: Model, expected: Outputs) -> Answer:
         if missing := _beyond_raw_files(case, expected):
             return "skipped", f"raw files cannot express {missing}"
-        path, outputs = self.write_model(case, model), []
+        try:
+            path, outputs = self.write_model(case, model), []
+        except UnsupportedError as error:
+            return "skipped", error.message
         for call, arrays in zip(case.calls, expected, strict=True):
             status, result = self._run_once(path, call, arrays)
             if status != "ran":
