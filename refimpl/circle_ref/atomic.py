@@ -15,6 +15,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     target = Path(path).resolve()
     draft = target.parent / f".{target.name}.{os.getpid()}.part"
     try:
+        if target.exists() and not target.is_file():
+            raise InvalidInputError(f"cannot write {path}: it is a folder, a device or a pipe")
         try:
             with draft.open("w+b") as file:
                 yield file

@@ -9,6 +9,9 @@ from dataclasses import dataclass
 from circle_ref.errors import LimitError, require
 
 MAX_RANK = 32  # NumPy stops at 64 axes, and windows and tiles double the rank.
+BYTES_PER_SHARE = 2**16
+STEPS_PER_OPERATOR = 2**11  # Python's own cost of starting one, however small its operands.
+_PRODUCTS_PER_STEP = 32
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,8 @@ class Limits:
     """Elements in one tensor, or in one array that a kernel builds on the way to it."""
     memory_bytes: int = 2**35
     """Bytes in all computed tensors that are alive at one time."""
+    work: int = 2**30
+    """Steps that one run may take for each 64 KiB of its constants and inputs. A step is one element read or built."""
     loop_iterations: int = 100_000
     """Loop iterations and subgraph calls in one run, all counted together."""
     nesting: int = 64
@@ -47,8 +52,47 @@ def limited_by(limits: Limits | None) -> Iterator[None]:
         _active.reset(token)
 
 
+@dataclass
+class _Budget:
+    data_bytes: int
+    spent: int = 0
+
+
+_budget: ContextVar[_Budget | None] = ContextVar("budget", default=None)
+
+
+@contextmanager
+def counting_work(data_bytes: int) -> Iterator[None]:
+    """Count the block's steps. Their limit grows with the data, so that it stops a tiny file and no large model."""
+    token = _budget.set(_Budget(data_bytes))
+    try:
+        yield
+    finally:
+        _budget.reset(token)
+
+
+def allow_work_for(data_bytes: int) -> None:
+    """Add data that has come to light since the counting began."""
+    if budget := _budget.get():
+        budget.data_bytes += data_bytes
+
+
+def spend(steps: int) -> None:
+    """Count steps before they are taken."""
+    if budget := _budget.get():
+        limit = active_limits().work * (1 + budget.data_bytes // BYTES_PER_SHARE)
+        if budget.spent + steps > limit:
+            raise LimitError(f"the run passes the {limit} steps allowed for {budget.data_bytes} bytes of data (work)")
+        budget.spent += steps
+
+
+def spend_products(count: int) -> None:
+    """Count the multiplications of a float matrix product, which are much quicker than other steps."""
+    spend(count // _PRODUCTS_PER_STEP)
+
+
 def checked_shape(shape: Iterable[int]) -> tuple[int, ...]:
-    """The shape, once it is known to be one that may be allocated."""
+    """The shape, once it is known to be one that may be allocated. Its elements count as work."""
     sizes = tuple(int(size) for size in shape)
     if len(sizes) > MAX_RANK:
         raise LimitError(f"a tensor of rank {len(sizes)} is over the limit of {MAX_RANK}")
@@ -56,4 +100,5 @@ def checked_shape(shape: Iterable[int]) -> tuple[int, ...]:
     limit = active_limits().tensor_elements
     if math.prod(size or 1 for size in sizes) > limit:
         raise LimitError(f"a tensor of shape {list(sizes)} is over the limit of {limit} elements (tensor_elements)")
+    spend(math.prod(sizes))
     return sizes

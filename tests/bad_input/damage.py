@@ -45,9 +45,10 @@ def of_text(random, data):
         return b"".join(lines)
     tokens = _TOKEN.findall(data.decode()) or ["1"]
     words = [at for at, token in enumerate(tokens) if not token.isspace()]
-    for at in random.choices(words, k=random.choice([1, 1, 2, 3])):
-        number = str(random.choice(INTEGERS + FLOATS))
-        if re.fullmatch(r'"?-?\d.*', tokens[at]):
+    numbers = [at for at in words if re.fullmatch(r'"?-?\d.*', tokens[at])]
+    for at in random.choices(random.choice([words, numbers or words]), k=random.choice([1, 1, 2, 3])):
+        number = str(random.choice(random.choice([INTEGERS, FLOATS, range(8)])))
+        if at in numbers:
             tokens[at] = f'"{number}"' if tokens[at].startswith('"') else number
         else:
             others = [number, "", tokens[at] * 2, tokens[at] * 2000, json.dumps(random.choice(TEXTS))]

@@ -22,6 +22,7 @@ from circle_conformance.known_failures.listing import SHIPPED
 from circle_conformance.reference import Reference, main_type, save_files
 from circle_conformance.runtimes.runner import Runner
 from circle_conformance.selection import Selection
+from circle_conformance.user_cases import model_recipe
 from circle_conformance.verdict import judge
 from circle_golden import Goldens
 from circle_recipes import all_recipes
@@ -77,6 +78,7 @@ def _model_steps(random, path):
         "load": partial(circle_ref.load, path),
         "run": _command(run, path, "--arithmetic", arithmetic),
         "check": _command(check, path),
+        "bounds": lambda: Reference(model_recipe(circle_ref.load(path), "model").build()).bounds(one_step=True),
         "inspect": _command(inspect, path, "--tensors"),
         "save": lambda: circle_ref.save(circle_ref.load(path), saved),
     }

@@ -19,7 +19,7 @@ import tempfile
 import traceback
 import warnings
 from collections import Counter
-from contextlib import redirect_stdout, suppress
+from contextlib import redirect_stdout
 from pathlib import Path
 from random import Random
 
@@ -33,7 +33,7 @@ from circle_ref.progress import Progress
 
 ADDRESS_SPACE = 2**31
 CPU_SECONDS_PER_FILE = 10
-LIMITS = Limits(tensor_elements=2**18, loop_iterations=300, zip_bytes=2**24, filler_elements=2**16)
+LIMITS = Limits(tensor_elements=2**18, work=2**24, loop_iterations=300, zip_bytes=2**24, filler_elements=2**16)
 OUTCOMES = ("result", "malformed", "refused", "last resort", "escape")
 _BATCH = 1000
 
@@ -96,8 +96,6 @@ class Campaign:
 
     def _errors(self, steps):
         signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS_PER_FILE)
-        # A loop inside compiled code never sees the alarm. This ends the whole run, and leaves the file in the folder.
-        faulthandler.dump_traceback_later(60 * CPU_SECONDS_PER_FILE, exit=True)
         for name, step in steps.items():
             try:
                 with limited_by(LIMITS):
@@ -138,6 +136,8 @@ class Campaign:
                 @given(strategies.binary(min_size=16, max_size=16))
                 def batch(entropy):
                     if (before := self.counts.total()) < count:
+                        # Compiled code never sees the alarm. This ends the run, and leaves the file in its folder.
+                        faulthandler.dump_traceback_later(30 * CPU_SECONDS_PER_FILE, exit=True)
                         self.try_one(Random(entropy))
                         progress.advance(self.counts.total() - before)
 
@@ -167,8 +167,7 @@ def main():
     with tempfile.TemporaryDirectory(prefix="fuzz-readers-") as folder:
         campaign = Campaign(options.kind or list(KINDS), Path(folder), options.keep)
         with Path(os.devnull).open("w", encoding="utf-8") as nowhere, redirect_stdout(nowhere):
-            with suppress(KeyboardInterrupt):
-                campaign.run(options.count, options.seed)
+            campaign.run(options.count, options.seed)
     campaign.report()
     return int(any(outcome == "escape" for _, outcome in campaign.counts))
 

@@ -20,7 +20,7 @@ _INT32 = [number for number in damage.INTEGERS if -(2**31) <= number < 2**31]
 def of_model(random, model):
     changes = [_option, _option, _shape, _shape, _shape, _values, _values, _type, _scales, _operands, _code, _any_field]
     for _ in range(random.choice([1, 1, 2, 3])):
-        model = random.choice([*changes, _everywhere])(random, model)
+        model = random.choice([*changes, _everywhere, _everywhere, _everywhere])(random, model)
     return model
 
 
@@ -28,11 +28,18 @@ def _with(items, at, item):
     return (*items[:at], item, *items[at + 1 :])
 
 
-def _change_one(random, model, vector, change):
+def _all(graph, vector):
+    return range(len(getattr(graph, vector)))
+
+
+def _given(graph, vector):
+    """The tensors that no operator computes. Only their shapes matter to a run."""
+    return sorted(set(_all(graph, vector)) - {index for each in graph.operators for index in each.outputs or ()})
+
+
+def _change_one(random, model, vector, change, among=_all):
     """Apply `change(item, its subgraph)` to one of the tensors or operators."""
-    places = [
-        (number, at) for number, graph in enumerate(model.subgraphs) for at in range(len(getattr(graph, vector)))
-    ]
+    places = [(number, at) for number, graph in enumerate(model.subgraphs) for at in among(graph, vector)]
     if not places:
         return model
     number, at = random.choice(places)
@@ -91,11 +98,11 @@ def _shape(random, model):
         shape = _integers(random, tensor.shape)
         return replace(tensor, shape=shape, shape_signature=random.choice([None, None, tensor.shape_signature]))
 
-    return _refilled(_change_one(random, model, "tensors", change))
+    return _refilled(_change_one(random, model, "tensors", change, _given if random.random() < 0.9 else _all))
 
 
 def _everywhere(random, model):
-    """The same change to one size, or one type, in all tensors, so that they still fit one another."""
+    """The same change to one size, one shape or one type in all tensors, so that they still fit one another."""
     tensors = [tensor for graph in model.subgraphs for tensor in graph.tensors]
     if not tensors:
         return model
@@ -103,8 +110,11 @@ def _everywhere(random, model):
     sizes = {random.choice(chosen.shape): random.choice([0, 0, 1, 2, 1000, 2**16])} if chosen.shape else {}
     names = {} if sizes and random.random() < 0.7 else {chosen.type: random.choice(_TYPES)}
 
+    shapes = {chosen.shape: _integers(random, chosen.shape)} if random.random() < 0.3 else {}
+
     def change(tensor):
         shape = tensor.shape if names else tensor.shape and tuple(sizes.get(size, size) for size in tensor.shape)
+        shape = shapes.get(tensor.shape, shape)
         return replace(tensor, shape=shape, type=names.get(tensor.type, tensor.type), shape_signature=None)
 
     graphs = [replace(graph, tensors=tuple(map(change, graph.tensors))) for graph in model.subgraphs]

@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Callable, Sequence
@@ -86,6 +87,8 @@ def dispatch(program: str, description: str, commands: Sequence[ModuleType], arg
 
 def reporting_errors(program: str, command: Callable[[], int], status: int = UNUSABLE) -> int:
     warnings.formatwarning = lambda message, *_, **__: f"{program}: warning: {printable(str(message))}\n"
+    # A cancelled job then cleans up as an interrupt does.
+    on_termination = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         result = command()
         sys.stdout.flush()
@@ -100,4 +103,6 @@ def reporting_errors(program: str, command: Callable[[], int], status: int = UNU
         return status
     except KeyboardInterrupt:
         return INTERRUPTED
+    finally:
+        signal.signal(signal.SIGTERM, on_termination)
     return result

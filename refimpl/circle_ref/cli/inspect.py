@@ -12,6 +12,7 @@ from circle_ref.arithmetic import arithmetic_named
 from circle_ref.cli import frame
 from circle_ref.cli.describe import tensor_line
 from circle_ref.execution.machine import Machine
+from circle_ref.execution.plan import constant_bytes
 from circle_ref.kernels.lookup import definition_name
 from circle_ref.validation.structure import structural_errors
 
@@ -26,8 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(options: argparse.Namespace) -> int:
     model = load(options.model)
     counts = Counter(definition_name(operator) for graph in model.subgraphs for operator in graph.operators)
-    size = sum(len(buffer.data or b"") for buffer in model.buffers)
-    _show(f"{len(model.subgraphs)} subgraphs, {counts.total()} operators, {size} bytes of constants")
+    _show(f"{len(model.subgraphs)} subgraphs, {counts.total()} operators, {constant_bytes(model)} bytes of constants")
     _show("operators: " + ", ".join(f"{count} {name}" for name, count in counts.most_common()))
     for signature in model.signature_defs or ():
         inputs, outputs = ([each.name for each in side or ()] for side in (signature.inputs, signature.outputs))

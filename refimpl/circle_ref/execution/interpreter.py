@@ -7,7 +7,7 @@ from circle_ref.errors import InvalidInputError
 from circle_ref.execution.entry import Inputs, bound_inputs, entry_point
 from circle_ref.execution.machine import Machine, Observer, Run
 from circle_ref.kernels.operands import Operand
-from circle_ref.limits import Limits, limited_by
+from circle_ref.limits import Limits, allow_work_for, counting_work, limited_by
 from circle_ref.model import Model
 from circle_ref.model.types import Array
 
@@ -70,8 +70,9 @@ def observed_run(
 ) -> list[Array]:
     """`Interpreter.run`, telling an observer about each operator."""
     machine, entry = interpreter._machine, entry_point(interpreter.model, signature)
-    with limited_by(interpreter._limits), np.errstate(all="ignore"):
+    with limited_by(interpreter._limits), counting_work(machine.constant_bytes), np.errstate(all="ignore"):
         plan, arrays = machine.plan(entry.subgraph), bound_inputs(entry, inputs)
+        allow_work_for(sum(each.nbytes for each in arrays))
         frame = {index: Operand(plan.specs[index], each) for index, each in zip(entry.inputs, arrays, strict=True)}
         before, machine.run = dict(machine.state), Run(observer)
         try:

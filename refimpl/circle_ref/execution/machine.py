@@ -1,7 +1,7 @@
 """The loop that runs a subgraph's operators in order, and the state that outlives a run."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,10 @@ import numpy as np
 from circle_ref.arithmetic import Arithmetic
 from circle_ref.errors import InvalidModelError, LimitError, UnsupportedError, require
 from circle_ref.execution.entry import entry_point
-from circle_ref.execution.plan import FAILURES, Plan, Step, located
+from circle_ref.execution.plan import FAILURES, Plan, Step, constant_bytes, located
 from circle_ref.kernels.lookup import kernels_of, why_not_executable
 from circle_ref.kernels.operands import Operand
-from circle_ref.limits import active_limits
+from circle_ref.limits import STEPS_PER_OPERATOR, active_limits, allow_work_for, spend
 from circle_ref.model import Model, Subgraph, types
 from circle_ref.model.graph import ABSENT
 from circle_ref.model.types import Array
@@ -46,6 +46,7 @@ class Run:
     iterations: int = 0
     depth: int = 0
     live_bytes: int = 0
+    models_called: set[Hashable] = field(default_factory=set)
 
 
 class Machine:
@@ -56,6 +57,7 @@ class Machine:
         self.arithmetic = arithmetic
         self.state: dict[Hashable, Any] = {}
         self.run = Run()
+        self.constant_bytes = constant_bytes(model)
         self._plans: dict[int, Plan] = {}
         self._callees: dict[Hashable, Machine] = {}
 
@@ -89,6 +91,9 @@ class Machine:
             callee = Machine(model, self.arithmetic)
             callee.refuse_unless_runnable()
             self._callees[key] = callee
+        if key not in self.run.models_called:
+            self.run.models_called.add(key)
+            allow_work_for(constant_bytes(model))
         callee, entry = self._callees[key], entry_point(model, signature)
         callee.run, callee.state = self.run, dict(self.state.get(key, {}))
         results = callee._call(entry.subgraph, entry.inputs, entry.outputs, arguments, counted=True)
@@ -133,6 +138,7 @@ class Machine:
         for step in plan.steps:
             try:
                 inputs = [None if at == ABSENT else frame.get(at) or plan.initial_value(at) for at in step.inputs]
+                spend(STEPS_PER_OPERATOR + sum([each.values.size for each in inputs if each]))
                 outputs, updates = step.kernel(inputs)
                 run.live_bytes += sum(values.nbytes for values in outputs)
                 if run.live_bytes > memory_limit:

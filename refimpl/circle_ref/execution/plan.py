@@ -13,7 +13,7 @@ from circle_ref.kernels.context import Context
 from circle_ref.kernels.dispatch import choose
 from circle_ref.kernels.operands import Operand, Spec
 from circle_ref.limits import checked_shape
-from circle_ref.model import Operator
+from circle_ref.model import Model, Operator
 from circle_ref.model.graph import ABSENT
 from circle_ref.numerics import storage
 from circle_ref.validation.findings import Place
@@ -43,6 +43,10 @@ def at(place: Place) -> Iterator[None]:
         yield
     except FAILURES as error:
         raise located(error, place)  # noqa: B904
+
+
+def constant_bytes(model: Model) -> int:
+    return sum(len(buffer.data or b"") for buffer in model.buffers)
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,15 @@
 """Inputs for a model whose user gives none."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from circle_ref.execution.entry import entry_point
-from circle_ref.execution.plan import at
+from circle_ref.execution.plan import at, constant_bytes
 from circle_ref.kernels.lookup import kernels_of
 from circle_ref.kernels.operands import Spec
+from circle_ref.limits import checked_shape, counting_work, spend
 from circle_ref.model import Model, Operator, Subgraph, Tensor, types
 from circle_ref.model.types import Array
 from circle_ref.seeded import Stream
@@ -15,6 +17,7 @@ from circle_ref.validation.findings import Place
 
 _NEEDS_POSITIVE = ("LOG", "POW", "RSQRT", "SQRT")
 _POSITIONS = ("axis", "axes", "begin", "ids", "indices", "pos", "start")
+_STEPS_PER_DRAW = 8  # one for each byte of the digest
 
 
 def seeded_inputs(model: Model, *, seed: int = 0, signature: str | None = None) -> list[Array]:
@@ -24,15 +27,18 @@ def seeded_inputs(model: Model, *, seed: int = 0, signature: str | None = None) 
     goes straight into an operator with a narrow domain, such as an index or a radicand, stays inside it.
     """
     entry, arrays = entry_point(model, signature), []
-    for position, index in enumerate(entry.inputs):
-        with at(Place(model, entry.subgraph, tensor=index)):
-            arrays.append(_drawn(model.subgraphs[entry.subgraph], index, Stream(f"input {position}, seed {seed}")))
+    graph = model.subgraphs[entry.subgraph]
+    with counting_work(constant_bytes(model)):
+        for position, index in enumerate(entry.inputs):
+            with at(Place(model, entry.subgraph, tensor=index)):
+                arrays.append(_drawn(graph, index, Stream(f"input {position}, seed {seed}")))
     return arrays
 
 
 def _drawn(graph: Subgraph, index: int, stream: Stream) -> Array:
     tensor, uses = graph.tensors[index], list(_uses(graph, index))
-    spec, shape = Spec(tensor), _shape(tensor)
+    spec, shape = Spec(tensor), checked_shape(_shape(tensor))
+    spend(_STEPS_PER_DRAW * math.prod(shape))
     is_positive = any(
         operator.name in _NEEDS_POSITIVE or (operator.name, slot) == ("DIV", 1) for operator, slot in uses
     )

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from circle_ref.errors import require
-from circle_ref.limits import checked_shape
+from circle_ref.limits import STEPS_PER_OPERATOR, checked_shape, spend, spend_products
 from circle_ref.model.types import Array
 from circle_ref.numerics.shapes import require_rank, require_shape
 from circle_ref.numerics.windows import Window, sweep_of
@@ -33,6 +33,7 @@ def correlate(x: Array, weights: Array, window: Window) -> Array:
 
     windows, weights = sweep.windows(x), weights[(slice(None), *sweep.taps)]
     taps = math.prod(weights.shape[1:-1])
+    spend_products(sums.size * taps * depth)
     columns = weights.reshape(groups, filters // groups, taps * depth).swapaxes(1, 2)
     for block in _blocks(windows):
         results = sums[block].reshape(-1, groups, filters // groups).swapaxes(0, 1)
@@ -79,7 +80,9 @@ def spread(x: Array, weights: Array, window: Window, output_shape: Array) -> Arr
     padded = sweep.blank(len(x), len(weights), x.dtype)
     windows, weights = sweep.view(padded), weights[(slice(None), *sweep.taps)]
     rows = x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
+    spend_products(len(rows) * weights.size)
     for tap in np.ndindex(weights.shape[1:-1]) if weights.size else ():
+        spend(STEPS_PER_OPERATOR)
         targets = windows[(..., *tap, slice(None))]
         targets += (rows @ weights[(slice(None), *tap)].T).reshape(targets.shape)
     return sweep.interior(padded)

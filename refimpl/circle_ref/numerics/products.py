@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from circle_ref.kernels.operands import Operand
-from circle_ref.limits import checked_shape
+from circle_ref.limits import checked_shape, spend_products
 from circle_ref.model.types import Array
 
 _BLOCK_ELEMENTS = 2**16  # Widened, a block still fits in a processor's second-level cache.
@@ -16,6 +16,7 @@ def matmul_transposed(x: Array, weights: Array) -> Array:
     units, depth = weights.shape
     x = x.astype(np.float64, copy=False)
     result = np.empty(checked_shape((*x.shape[:-1], units)))
+    spend_products(result.size * depth)
     # Each block reads all of x again, so a tall x calls for taller blocks.
     rows = max(_BLOCK_ELEMENTS // max(depth, 1), min(math.prod(x.shape[:-1]), 512), 1)
     for start in range(0, units, rows):

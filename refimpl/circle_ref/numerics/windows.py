@@ -1,5 +1,6 @@
 """The geometry of sliding windows, for convolution and pooling."""
 
+import math
 import operator
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from circle_ref.errors import require
-from circle_ref.limits import checked_shape
+from circle_ref.limits import checked_shape, spend
 from circle_ref.model.graph import Shape
 from circle_ref.model.types import Array
 
@@ -64,6 +65,7 @@ class Sweep(NamedTuple):
         shape = (len(padded), *self.positions, *(taps.stop - taps.start for taps in self.taps), padded.shape[-1])
         if 0 in shape:
             return np.empty(shape, padded.dtype)
+        spend(math.prod(shape))
         position_steps = map(operator.mul, steps, self.window.strides)
         tap_steps = map(operator.mul, steps, self.window.dilations)
         start = sum(map(operator.mul, steps, self.origin))

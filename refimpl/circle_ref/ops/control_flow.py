@@ -3,9 +3,9 @@
 Values are bound by position. They keep their type, and are requantized where the two sides' scales differ.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
-from circle_ref.errors import require
+from circle_ref.errors import LimitError, require
 from circle_ref.kernels import Context, Operand, Spec, kernel
 from circle_ref.numerics.shapes import single
 
@@ -36,15 +36,28 @@ def while_loop(
     """Replace the values by the body's outputs for as long as the condition holds on them, and give the last ones.
 
     The condition gives one BOOL. The values keep their types, but their shapes may change.
-    A run that passes `Limits.loop_iterations` is refused.
+    A run that passes `Limits.loop_iterations` is refused, and so is a loop in which an iteration changes nothing.
     """
     carried = [each.spec.type for each in initial]
     require_subgraph_types(context, cond_subgraph_index, carried, ["BOOL"])
     require_subgraph_types(context, body_subgraph_index, carried, carried)
-    values = list(initial)
+    values, state = list(initial), dict(context.state)
     while _holds(*context.call(cond_subgraph_index, values, counted=False)):
-        values = context.call(body_subgraph_index, values)
+        old_values, values = values, context.call(body_subgraph_index, values)
+        if _are_same(old_values, values) and _is_same_state(state, context.state):
+            raise LimitError("the loop never ends, because an iteration changes nothing (loop_iterations)")
+        state = dict(context.state)
     return values
+
+
+def _are_same(old: Sequence[Operand], new: Sequence[Operand]) -> bool:
+    """Bit for bit. The smallest are compared first, since one of those is usually a counter."""
+    pairs = sorted(zip(old, new, strict=True), key=lambda pair: pair[0].values.size)
+    return all(a.spec is b.spec and a.shape == b.shape and a.values.tobytes() == b.values.tobytes() for a, b in pairs)
+
+
+def _is_same_state(old: Mapping[Hashable, object], new: Mapping[Hashable, object]) -> bool:
+    return old.keys() == new.keys() and all(old[key] is new[key] for key in old)
 
 
 @kernel("CALL", types=(), source="onert")

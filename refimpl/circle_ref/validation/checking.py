@@ -6,7 +6,7 @@ import numpy as np
 
 from circle_ref.arithmetic import arithmetic_named
 from circle_ref.execution.machine import Machine
-from circle_ref.limits import Limits, active_limits, limited_by
+from circle_ref.limits import Limits, active_limits, counting_work, limited_by
 from circle_ref.model import Model
 from circle_ref.validation.findings import Finding
 from circle_ref.validation.oddities import oddities
@@ -25,7 +25,7 @@ def check(model: Model, *, limits: Limits | None = None) -> list[Finding]:
     entries = {each.subgraph_index: each.signature_key or "" for each in reversed(model.signature_defs or ())}
     machine = Machine(model, arithmetic_named("litert"))
     limits = limits or replace(active_limits(), loop_iterations=_TRIAL_ITERATIONS)
-    with limited_by(limits), np.errstate(all="ignore"):
+    with limited_by(limits), counting_work(machine.constant_bytes), np.errstate(all="ignore"):
         for number in sorted(set(range(len(model.subgraphs))) - broken):
             plan = machine.plan(number)
             kernels, refusals = bound_kernels(model, plan)

@@ -9,6 +9,7 @@ from circle_ref.execution.plan import Plan, at
 from circle_ref.execution.seeded_inputs import seeded_inputs
 from circle_ref.kernels.binding import BoundKernel
 from circle_ref.kernels.operands import Operand
+from circle_ref.limits import allow_work_for, spend
 from circle_ref.model import Model, types
 from circle_ref.model.graph import ABSENT, Shape
 from circle_ref.validation.findings import Finding, Place
@@ -19,7 +20,7 @@ def constant_errors(model: Model, plan: Plan) -> Iterator[Finding]:
         place = Place(model, plan.number, tensor=index)
         try:
             with at(place):
-                if spec.is_constant and types.has_values(spec.type):
+                if (spec.is_constant or spec.tensor.is_variable) and types.has_values(spec.type):
                     plan.initial_value(index)
                 if spec.is_quantized and spec.tensor.shape is not None and not spec.is_per_tensor:
                     spec.affine_map(spec.tensor.shape)
@@ -53,6 +54,7 @@ def trial_run(model: Model, plan: Plan, kernels: Mapping[int, BoundKernel], sign
     except CircleError as error:
         yield Place(model, plan.number).warning("not-run", f"there are no seeded inputs for it: {error.message}")
         return
+    allow_work_for(sum(each.nbytes for each in arrays))
     frame = {index: Operand(plan.specs[index], each) for index, each in zip(entry.inputs, arrays, strict=True)}
     guessed = {index for index in entry.inputs if not _is_static(plan.graph.tensors[index].declared_shape)}
     for position, kernel in kernels.items():
@@ -66,6 +68,7 @@ def trial_run(model: Model, plan: Plan, kernels: Mapping[int, BoundKernel], sign
         try:
             with at(place), warnings.catch_warnings(record=True) as doubts:
                 warnings.simplefilter("always")
+                spend(sum(each.values.size for each in inputs if each))
                 outputs, _ = kernel(inputs)
         except CircleError as error:
             is_certain = all(each is None or each.spec.is_constant for each in inputs)

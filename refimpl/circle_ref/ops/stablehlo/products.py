@@ -6,7 +6,7 @@ import numpy as np
 
 from circle_ref.errors import require
 from circle_ref.kernels import DOT_PRODUCT, Array, Real, Site, Spec, Weights
-from circle_ref.limits import checked_shape
+from circle_ref.limits import checked_shape, spend, spend_products
 from circle_ref.model.graph import Shape
 from circle_ref.model.types import FLOAT, INTEGER
 from circle_ref.ops.stablehlo.constraints import (
@@ -35,6 +35,7 @@ def _types_fit(site: Site) -> bool:
 def _matmul(lhs: Array, rhs: Array, output: Spec) -> Array:
     """Integers are summed in the output's type, and other numbers in 64 bits."""
     checked_shape((*lhs.shape[:-1], rhs.shape[-1]))
+    (spend if output.label in INTEGER else spend_products)(lhs.size * rhs.shape[-1])
     dtype = output.dtype if output.label in INTEGER else lhs.dtype
     return lhs.astype(dtype, copy=False) @ rhs.astype(dtype, copy=False)
 
