@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from circle_ref.errors import MalformedFileError
 from circle_ref.model import types
 from circle_ref.model.types import Array
 from circle_ref.numerics import storage
@@ -43,6 +44,8 @@ class Frozen:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Frozen":
         type, shape = stored["type"], tuple(stored["shape"])
+        if not all(isinstance(size, int) and size >= 0 for size in shape):
+            raise MalformedFileError(f"a shape must hold whole numbers with no point or sign, not {list(shape)}")
         if "sha256" in stored:
             return cls(type, shape, sha256=stored["sha256"])
         return cls(type, shape, _array(stored["values"], types.dtype_of(type)).reshape(shape))
@@ -67,4 +70,7 @@ def _array(listed: list[Any], dtype: np.dtype[Any]) -> Array:
         return np.array([float(x) for x in listed], np.float64).view(np.complex128).astype(dtype)
     if types.is_float(dtype):
         return np.array([float(x) for x in listed], np.float64).astype(dtype)
-    return np.array(listed, dtype)
+    values = np.array(listed, dtype)
+    if values.tolist() != listed:
+        raise MalformedFileError(f"a value is not one that {dtype} can hold")
+    return values

@@ -2,14 +2,17 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote, unquote
 
 from circle_golden.arrays import Frozen
 from circle_ref.atomic import write_text
 from circle_ref.errors import MalformedFileError, UnsupportedError
+from circle_ref.formats.foreign import reading
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent / "data"
@@ -67,19 +70,36 @@ class Goldens:
 
 
 def _read(path: Path) -> dict[str, Golden]:
-    try:
-        header, *lines = (json.loads(line) for line in path.read_text("utf-8-sig").split("\n") if line.strip())
-        if header["format"] != FORMAT:
-            raise UnsupportedError(f"{path} has golden format {header['format']}; this release reads {FORMAT}")
-        return {
-            line["id"]: Golden(
-                line["id"],
-                line["digest"],
-                tuple(tuple(map(Frozen.from_json, call)) for call in line["outputs"]),
-                tuple(line["confirmed_by"]),
-                tuple(map(float, line.get("bounds", ()))),
-            )
-            for line in lines
-        }
-    except (OSError, ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
-        raise MalformedFileError(f"{path} is not a golden file ({type(error).__name__}: {error})") from None
+    with reading(path, "golden file"):
+        lines = enumerate(path.read_text("utf-8-sig").split("\n"), 1)
+        filled = [(f"line {number}", text) for number, text in lines if text.strip()]
+        if not filled:
+            raise MalformedFileError("it is empty")
+        with _record(*filled[0]) as header:
+            if header["format"] != FORMAT:
+                raise UnsupportedError(f"it has golden format {header['format']!r}; this release reads {FORMAT}")
+        goldens: dict[str, Golden] = {}
+        for place, text in filled[1:]:
+            with _record(place, text) as fields:
+                golden = _golden(fields)
+                if goldens.setdefault(golden.id, golden) is not golden:
+                    raise MalformedFileError(f"an earlier line has the id {golden.id} too")
+        return goldens
+
+
+@contextmanager
+def _record(place: str, text: str) -> Iterator[dict[str, Any]]:
+    with reading(place, "golden"):
+        try:
+            fields = json.loads(text)
+        except json.JSONDecodeError as error:
+            raise MalformedFileError(f"it must be one JSON object: {error.msg} at column {error.colno}") from None
+        yield fields
+
+
+def _golden(fields: dict[str, Any]) -> Golden:
+    id, digest, runtimes = fields["id"], fields["digest"], fields["confirmed_by"]
+    if not (isinstance(runtimes, list) and all(isinstance(text, str) for text in (id, digest, *runtimes))):
+        raise MalformedFileError("id and digest must be strings, and confirmed_by a list of strings")
+    outputs = tuple(tuple(map(Frozen.from_json, call)) for call in fields["outputs"])
+    return Golden(id, digest, outputs, tuple(runtimes))

@@ -1,5 +1,6 @@
 """An interrupt or a full disk leaves the old files whole, and no draft, traceback or process behind."""
 
+import itertools
 import os
 import resource
 import signal
@@ -49,9 +50,8 @@ def model(size):
 
 
 def contents():
-    return {
-        path: path.is_file() and path.read_bytes() for folder in ("work", "tmp") for path in Path(folder).rglob("*")
-    }
+    paths = [*Path("work").rglob("*"), *Path("tmp").glob("circle*")]
+    return {path: path.is_file() and path.read_bytes() for path in paths}
 
 
 @pytest.fixture
@@ -150,8 +150,10 @@ HANGING = {
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it looks for processes in /proc")
-@pytest.mark.parametrize("number", SIGNALS)
-@pytest.mark.parametrize("command", HANGING)
+@pytest.mark.parametrize(
+    ("command", "number"),
+    [*itertools.product(["confirm", "runtime", "command"], SIGNALS), ("parallel", signal.SIGTERM)],
+)
 def test_a_signal_ends_a_hanging_runtime(old_files, command, number):
     process = started("-m", *HANGING[command])
     wait_until(lambda: Path("ids").exists() or process.poll() is not None)

@@ -56,6 +56,8 @@ def main(options: argparse.Namespace) -> int:
     isolation = [f"--config-file={os.devnull}", "--rootdir=.", "--noconftest", "-p", "no:cacheprovider"]
     quiet = ["-q", "--capture=no", "-o", "console_output_style=classic"]
     status = pytest.main([*suite, *isolation, *quiet, *style, *options.others])
+    if status == frame.INTERRUPTED:
+        return frame.INTERRUPTED
     return {0: frame.SUCCESS, 1: frame.FAILED, pytest.ExitCode.NO_TESTS_COLLECTED: frame.FAILED}.get(
         status, frame.UNUSABLE
     )

@@ -14,7 +14,7 @@ from circle_conformance.reports import write_suite_report
 from circle_conformance.suite.settings import Settings
 from circle_conformance.verdict import KINDS, Result
 from circle_ref.atomic import write_text
-from circle_ref.cli.frame import FAILED, UNUSABLE, printable
+from circle_ref.cli.frame import FAILED, INTERRUPTED, UNUSABLE, printable
 from circle_ref.errors import CircleError
 from circle_ref.progress import Progress
 
@@ -29,6 +29,7 @@ class Outcome:
         self._errors: dict[str, list[str]] = defaultdict(list)
         self._objections: list[str] = []
         self._is_unusable = False
+        self._is_interrupted = False
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self._progress = Progress("tests", len(session.items))
@@ -51,8 +52,13 @@ class Outcome:
             self._errors[report.longreprtext.strip()].append(report.nodeid)
             self._is_unusable |= report.when == "setup"
 
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self._is_interrupted = excinfo.type is KeyboardInterrupt  # pytest also stops itself, with a subclass
+
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         self._progress.close()
+        if self._is_interrupted:
+            session.exitstatus = INTERRUPTED
         self._results.sort(key=lambda result: result.id)
         is_finished = session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
         if not (self._settings.runtime.name and is_finished) or session.config.option.collectonly:

@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import io
 import os
 import signal
 import sys
@@ -87,6 +88,8 @@ def dispatch(program: str, description: str, commands: Sequence[ModuleType], arg
 
 def reporting_errors(program: str, command: Callable[[], int], status: int = UNUSABLE) -> int:
     warnings.formatwarning = lambda message, *_, **__: f"{program}: warning: {printable(str(message))}\n"
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for names that the locale cannot spell
     # A cancelled job then cleans up as an interrupt does.
     on_termination = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

@@ -19,6 +19,8 @@ def reading(name: object, kind: str) -> Iterator[None]:
         raise type(error)(error.message, ", ".join(filter(None, [str(name), error.place]))) from error
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
         raise InvalidInputError(f"cannot read it: {error.strerror}", str(name)) from error
+    except KeyError as error:
+        raise MalformedFileError(f"not a readable {kind}: it lacks {error}", str(name)) from error
     except MemoryError as error:
         raise LimitError("its contents do not fit in memory", str(name)) from error
     except Exception as error:  # zipfile, its codecs, NumPy and h5py raise a dozen unrelated types for damaged files
