@@ -82,7 +82,7 @@ def spend(steps: int) -> None:
     if budget := _budget.get():
         limit = active_limits().work * (1 + budget.data_bytes // BYTES_PER_SHARE)
         if budget.spent + steps > limit:
-            raise LimitError(f"the run passes the {limit} steps allowed for {budget.data_bytes} bytes of data (work)")
+            raise LimitError(f"the run is over the limit of {limit} steps for {budget.data_bytes} bytes of data (work)")
         budget.spent += steps
 
 

@@ -82,7 +82,7 @@ def _option_value(random, field, old):
     if field.element == "string":
         return random.choice([None, *damage.TEXTS])
     if field.element == "float32":
-        return random.choice(damage.FLOATS)
+        return random.choices(damage.FLOATS, k=random.randrange(4)) if field.is_vector else random.choice(damage.FLOATS)
     if field.element == "bool":
         return [True] * random.randrange(5) if field.is_vector else not old
 

@@ -70,8 +70,10 @@ def _uses(graph: Subgraph, index: int) -> Iterator[tuple[Operator, int]]:
 
 def _integer_range(graph: Subgraph, operator: Operator, slot: int) -> tuple[int, int]:
     operands, options = operator.inputs or (), dict(operator.options or ())
-    if (operator.name, slot) in (("GATHER", 1), ("EMBEDDING_LOOKUP", 0)):
-        return 0, max((graph.tensors[operands[1 - slot]].shape or (1,))[options.get("axis", 0)] - 1, 0)
+    if (operator.name, slot) in (("GATHER", 1), ("EMBEDDING_LOOKUP", 0)) and len(operands) == 2:
+        # Where the table or its axis is missing, the kernel says so.
+        shape, axis = graph.tensors[operands[1 - slot]].shape or (), options.get("axis", 0)
+        return 0, max(shape[axis] - 1, 0) if -len(shape) <= axis < len(shape) else 0
     for kernel in kernels_of(operator):
         if slot < len(kernel.operands) and kernel.operands[slot].role == "ints":
             is_position = any(word in kernel.operands[slot].name.split("_") for word in _POSITIONS)

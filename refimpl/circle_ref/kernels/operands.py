@@ -58,7 +58,11 @@ class Spec:
     @cached_property
     def zero_points(self) -> Array:
         """One zero point for each scale, as int64."""
-        return np.broadcast_to(np.array(self._quantization.zero_point or (0,), np.int64), self.scales.shape)
+        listed, count = self._quantization.zero_point or (0,), self.scales.size
+        require(
+            len(listed) in (1, count), f"tensor {self.tensor.name!r} has {count} scales but {len(listed)} zero points"
+        )
+        return np.broadcast_to(np.array(listed, np.int64), self.scales.shape)
 
     @cached_property
     def scale(self) -> float:
