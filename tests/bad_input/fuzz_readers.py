@@ -161,13 +161,17 @@ def main():
     parser.add_argument("--keep", type=Path, help="a new folder for one example of each escape and last resort")
     options = parser.parse_args()
     resource.setrlimit(resource.RLIMIT_AS, (ADDRESS_SPACE, ADDRESS_SPACE))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     signal.signal(signal.SIGPROF, _out_of_time)
     faulthandler.enable()
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory(prefix="fuzz-readers-") as folder:
         campaign = Campaign(options.kind or list(KINDS), Path(folder), options.keep)
         with Path(os.devnull).open("w", encoding="utf-8") as nowhere, redirect_stdout(nowhere):
-            campaign.run(options.count, options.seed)
+            try:
+                campaign.run(options.count, options.seed)
+            except KeyboardInterrupt:
+                print("interrupted; these are the files so far", file=sys.stderr)
     campaign.report()
     return int(any(outcome == "escape" for _, outcome in campaign.counts))
 

@@ -1,13 +1,19 @@
 """Files that people edit, merge and save again read alike, or are refused with the line and the cause."""
 
 import io
+import json
 import sys
 
 import pytest
 
 import circle_ref
+from circle_conformance.export.reading import exported_recipes
+from circle_conformance.export.writing import export
+from circle_conformance.reference import Reference
 from circle_golden import Goldens
+from circle_recipes import Graph
 from circle_ref.cli import main
+from circle_ref.seeded import Stream
 
 HEADER = '{"format": 1}\n'
 LINE = '{"id":"A/b","digest":"0","confirmed_by":["litert"],"outputs":[[{"type":"INT8","shape":[2],"values":[3,4]}]]}\n'
@@ -48,3 +54,24 @@ def test_a_name_that_the_locale_cannot_spell_is_escaped(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii"))
     assert main(["inspect", str(tmp_path / "a.circle")]) == 0
     assert rb"Zo\xeb" in sys.stdout.buffer.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda case: case.update(calls=[]), "it has no call"),
+        (lambda case: case.update(arithmetic=1), "must be strings"),
+        (lambda case: case["calls"][0].update(outputs=[]), "has 0 outputs, but the model 1"),
+        (lambda case: case["calls"][0].update(inputs=[]), "takes 1 inputs"),
+        (lambda case: case["calls"][0].update(signature=[]), "signature must be a string"),
+    ],
+)
+def test_an_exported_case_must_fit_its_model(tmp_path, change, cause):
+    g = Graph(Stream(0))
+    export(tmp_path, [Reference(g.case("ABS/a", g.op("ABS", g.input("f32", (2,)))))])
+    path = tmp_path / "ABS/a/case.json"
+    case = json.loads(path.read_text())
+    change(case)
+    path.write_text(json.dumps(case))
+    with pytest.raises(circle_ref.CircleError, match=cause):
+        exported_recipes(tmp_path)[0].build()

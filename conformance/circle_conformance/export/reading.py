@@ -12,9 +12,10 @@ from circle_conformance.export.layouts import CASE_FILE, FORMAT, LAYOUTS, MANIFE
 from circle_conformance.reference import Outputs, Reference
 from circle_recipes import Call, Case, Recipe
 from circle_ref.errors import InvalidInputError, MalformedFileError, UnsupportedError
+from circle_ref.execution.entry import bound_inputs, entry_point
 from circle_ref.formats.foreign import reading
 from circle_ref.limits import checked_shape
-from circle_ref.model import Tensor
+from circle_ref.model import Model, Tensor
 from circle_ref.model.types import Array
 
 
@@ -77,9 +78,25 @@ def _read_case(root: Path, relative_folder: str) -> StoredCase:
             bounds.append(read("bound", [each | {"type": "FLOAT32"} for each in call["outputs"]]))
         files = {name: circle_ref.load(folder / _inside(name)) for name in about["other_models"]}
         model = circle_ref.load(folder / MODEL)
+        _require_fit(model, calls, outputs)
+        if not (isinstance(about["id"], str) and isinstance(about["arithmetic"], str)):
+            raise MalformedFileError("id and arithmetic must be strings")
         return StoredCase(
             about["id"], model, tuple(calls), about["arithmetic"], files, relative_folder, outputs, bounds
         )
+
+
+def _require_fit(model: Model, calls: Sequence[Call], outputs: Outputs) -> None:
+    """A runtime must not be blamed for, or pass by, calls that its model cannot take."""
+    if not calls:
+        raise MalformedFileError("it has no call")
+    for number, (call, arrays) in enumerate(zip(calls, outputs, strict=True)):
+        if not (isinstance(call.signature, str | None) and isinstance(call.reset, bool)):
+            raise MalformedFileError(f"in call {number}, signature must be a string or null, and reset true or false")
+        entry = entry_point(model, call.signature)
+        bound_inputs(entry, call.inputs)
+        if len(arrays) != len(entry.outputs):
+            raise MalformedFileError(f"call {number} has {len(arrays)} outputs, but the model {len(entry.outputs)}")
 
 
 def _read_role(folder: Path, layout: str, number: int, role: str, described: Sequence[Any]) -> list[Array]:
