@@ -1,4 +1,4 @@
-"""Running batches of models against a runtime, and keeping the simplest of each kind of disagreement."""
+"""Running models against a runtime, and keeping the simplest of each kind of disagreement."""
 
 import itertools
 import time
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from circle_conformance.fuzzing.catalog import CHAIN, generators
 from circle_conformance.fuzzing.faults import Fault, explanation
-from circle_conformance.fuzzing.strategies import Batch
+from circle_conformance.fuzzing.strategies import seeded_model, shrink
 from circle_conformance.reference import Reference, main_type
 from circle_conformance.runtimes.runner import Runner
 from circle_conformance.verdict import Verdict, judge
@@ -19,21 +19,18 @@ from circle_ref.kernels.lookup import definition_name
 from circle_ref.seeded import Stream
 
 DISAGREEMENTS = ("wrong", "crashed", "timed out")
-_BATCH_SIZES = (10, 30, 100)
-"""By round: small ones first, so that a short run reaches every operator."""
-_CHAIN_BATCHES = 12
+_CHAINS_PER_ROUND = 20
 _SHRINK_SECONDS = 20
 
 
-def batches(operators: Sequence[str], seed: int) -> Iterator[Batch]:
-    """Endless rounds over the operators, each in a seeded order."""
-    shares = {name: _CHAIN_BATCHES if name == CHAIN else len(generators()[name]) for name in operators}
+def schedule(operators: Sequence[str], seed: int) -> Iterator[tuple[str, str]]:
+    """An operator and a seed for each model, without end. A round has a model for each generator, in seeded order."""
+    shares = {name: _CHAINS_PER_ROUND if name == CHAIN else len(generators()[name]) for name in operators}
     turns = [(name, turn) for name, share in shares.items() for turn in range(share)]
     for round in itertools.count():
-        size = _BATCH_SIZES[min(round, len(_BATCH_SIZES) - 1)]
         for at in Stream(f"{seed}/{round}").words((len(turns),)).argsort():
             operator, turn = turns[at]
-            yield Batch(operator, f"{seed}/{round}/{operator}/{turn}", size)
+            yield operator, f"{seed}/{round}/{operator}/{turn}"
 
 
 class Outcome(NamedTuple):
@@ -75,14 +72,13 @@ class Campaign:
 
     def run(self, operators: Sequence[str], seed: int) -> Iterator[Finding | None]:
         """Try one model for each item that is taken, and give what is new."""
-        for batch in batches(operators, seed):
-            for position, case in enumerate(batch.cases()):
-                outcome = self.outcome(case)
-                self.counts[outcome.verdict.kind] += 1
-                if outcome.verdict.kind == "known":
-                    self.known[outcome.verdict.detail] += 1
-                finding = self._if_new(outcome)
-                yield finding and self._kept(self._shrunk(finding, batch, position))
+        for operator, model_seed in schedule(operators, seed):
+            outcome = self.outcome(seeded_model(operator, model_seed))
+            self.counts[outcome.verdict.kind] += 1
+            if outcome.verdict.kind == "known":
+                self.known[outcome.verdict.detail] += 1
+            finding = self._if_new(outcome)
+            yield finding and self._kept(self._shrunk(finding, operator, model_seed))
 
     def outcome(self, case: Case) -> Outcome:
         try:
@@ -103,18 +99,20 @@ class Campaign:
         finding = Finding(outcome.reference, outcome.verdict, main_type(case, case.id.partition("/")[0]))
         return None if any(earlier.covers(finding) for earlier in self.findings) else finding
 
-    def _shrunk(self, finding: Finding, batch: Batch, position: int) -> Finding:
-        simplest, deadline = finding, time.monotonic() + _SHRINK_SECONDS
+    def _shrunk(self, finding: Finding, operator: str, seed: str) -> Finding:
+        kind, detail = finding.verdict
+        simplest = replace(finding, verdict=Verdict(kind, f"{detail}; it did not fail so when it was tried again"))
+        deadline = time.monotonic() + _SHRINK_SECONDS
 
         def still_fails(case: Case) -> bool:
             nonlocal simplest
             simpler = self._if_new(self.outcome(case)) if time.monotonic() < deadline else None
-            if simpler is None or simpler.verdict.kind != finding.verdict.kind:
+            if simpler is None or simpler.verdict.kind != kind:
                 return False
             simplest = simpler
             return True
 
-        batch.shrink(position, still_fails)
+        shrink(operator, seed, still_fails)
         return simplest
 
     def _kept(self, finding: Finding) -> Finding:

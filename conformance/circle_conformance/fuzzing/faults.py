@@ -85,4 +85,5 @@ def _is_right_elsewhere(runner: Runner, reference: Reference, excused: Array) ->
     status, outputs = runner.run(reference.case, reference.model, reference.outputs)
     bounds = reference.bounds(runner.one_step)
     bounds[0][0] = np.where(excused, np.inf, bounds[0][0])
-    return status == "ran" and first_mismatch(outputs, reference.outputs, lambda: bounds) is None
+    with np.errstate(invalid="ignore"):
+        return status == "ran" and first_mismatch(outputs, reference.outputs, lambda: bounds) is None

@@ -10,7 +10,6 @@ from circle_ref.model import types
 from circle_ref.model.types import Array
 
 _COMPARISONS = "EQUAL NOT_EQUAL LESS LESS_EQUAL GREATER GREATER_EQUAL"
-_DIAGONALS = "MATRIX_DIAG MATRIX_SET_DIAG"
 _LSTMS = "LSTM UNIDIRECTIONAL_SEQUENCE_LSTM"
 
 
@@ -81,6 +80,15 @@ def _ellipsis_takes_no_axis(use: Use) -> bool:
     return use.options["ellipsis_mask"] != 0 and taking == len(use.x.shape)
 
 
+def _steps_back_past_the_start(use: Use) -> bool:
+    return use.options["offset"] and bool((use.inputs[1].values + use.inputs[2].values < 0).any())
+
+
+def _reverses_nothing(use: Use) -> bool:
+    last_axis = max(use.inputs[1].values % len(use.x.shape))
+    return 0 in use.x.shape[last_axis + 1 :]
+
+
 def _lacks_last_neighbour(use: Use) -> Array:
     channels = use.x.shape[-1]
     return np.broadcast_to(np.arange(channels) + use.options["radius"] < channels, use.y.shape)
@@ -88,6 +96,17 @@ def _lacks_last_neighbour(use: Use) -> Array:
 
 def _is_hybrid(use: Use) -> bool:
     return use.label == "f32" and use.inputs[1].spec.is_quantized
+
+
+def _misplaces_weight_sums(use: Use) -> bool:
+    batches = use.inputs[1].shape[:-2]
+    is_misplaced = sum(size > 1 for size in batches) > 1 or (len(batches) == 3 and batches[0] > 1)
+    return _is_hybrid(use) and use.options["asymmetric_quantize_inputs"] and is_misplaced
+
+
+def _lacks_a_scale(use: Use) -> Array | bool:
+    channels = np.arange(use.y.shape[-1])
+    return _is_hybrid(use) and np.broadcast_to(channels >= use.inputs[1].spec.scales.size, use.y.shape)
 
 
 def _loses_zero_points(use: Use) -> bool:
@@ -170,6 +189,8 @@ FAULTS = [
     ),
     Fault("LOCAL_RESPONSE_NORMALIZATION/alexnet", "wrong", "LOCAL_RESPONSE_NORMALIZATION", _lacks_last_neighbour),
     Fault("RFFT2D/cut_or_padded/length=4x1", "wrong", "RFFT2D", lambda use: use.inputs[1].values[1] == 1),
+    Fault("LESS/differing_scales/dtype=qi16", "wrong", "LESS LESS_EQUAL GREATER GREATER_EQUAL", _differ_in_scale),
+    Fault("ATAN2/stretches_its_first_operand", "wrong", "ATAN2", lambda use: use.x.shape != use.inputs[1].shape),
     # Moving data
     Fault(
         "MATRIX_DIAG/each_type/dtype=qu8",
@@ -177,16 +198,14 @@ FAULTS = [
         "MATRIX_DIAG",
         lambda use: use.x.spec.is_quantized and np.broadcast_to(~np.eye(use.x.shape[-1], dtype=bool), use.y.shape),
     ),
-    Fault(
-        "MATRIX_DIAG/each_type/dtype=f64",
-        "wrong",
-        _DIAGONALS,
-        lambda use: use.label in ("bool", "u16", "u64", "f16", "bf16", "f64", "c64", "c128"),
-    ),
-    Fault("MATRIX_DIAG/each_type/dtype=str", "crashed", _DIAGONALS, lambda use: use.label == "str"),
+    Fault("MATRIX_DIAG/each_type/dtype=f64", "wrong", "MATRIX_DIAG MATRIX_SET_DIAG", lambda use: use.label == "f64"),
+    Fault("REVERSE_V2/empty_inner_axis", "crashed", "REVERSE_V2", _reverses_nothing),
+    Fault("STRIDED_SLICE/offset/begin=4,distance=-5,stride=-1", "wrong", "STRIDED_SLICE", _steps_back_past_the_start),
     Fault("STRIDED_SLICE/ellipsis_for_no_axis", "wrong", "STRIDED_SLICE", _ellipsis_takes_no_axis),
     Fault("STABLEHLO_PAD/padded/low=-3x0,high=0x0", "wrong", "STABLEHLO_PAD", lambda use: 0 in use.y.shape),
     # Weights and state
+    Fault("BATCH_MATMUL/hybrid_weights_with_two_batch_axes", "wrong", "BATCH_MATMUL", _misplaces_weight_sums),
+    Fault("DEPTHWISE_CONV_2D/hybrid_with_one_scale", "wrong", "DEPTHWISE_CONV_2D", _lacks_a_scale),
     Fault(
         "BATCH_MATMUL/hybrid_two_batch_axes",
         "wrong",

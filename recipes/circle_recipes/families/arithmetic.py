@@ -144,3 +144,8 @@ def no_broadcasting(g: Graph) -> Value:
 def per_channel_constant(g: Graph, op: str) -> Value:
     constant = g.constant([-100, 40, 127], quantized("qi8", [0.01, 0.03, 0.002]))
     return g.op(op, g.input("qi8", (4, 3)), constant, out_range=4)
+
+
+@cases("ATAN2")
+def stretches_its_first_operand(g: Graph) -> Value:
+    return g.op("ATAN2", g.input("f32", (2, 1)), g.input("f32", (2, 3)))

@@ -202,3 +202,15 @@ def sequence_axes(g: Graph, batch_dim: int, seq_dim: int) -> Value:
 @rejects("REVERSE_SEQUENCE", InvalidModelError, "must have shape", lengths=[(1,)], index_type=["i32"])
 def lengths_as_input(g: Graph, lengths: Shape, index_type: str) -> Value:
     return g.op("REVERSE_SEQUENCE", g.input("f32", (2, 4, 3)), g.input(index_type, values=lengths), seq_dim=1)
+
+
+@cases("REVERSE_V2")
+def empty_inner_axis(g: Graph) -> Value:
+    return g.op("REVERSE_V2", g.input("f32", (3, 0)), g.constant([0]))
+
+
+@cases("STRIDED_SLICE")
+def offset_beside_a_new_axis(g: Graph) -> Value:
+    """The new axis has size 1, whatever its entry says."""
+    bounds = [g.constant(each) for each in ([1, 0], [3, 2], [1, 1])]
+    return g.op("STRIDED_SLICE", g.input("f32", (5,)), *bounds, new_axis_mask=2, offset=True)

@@ -62,7 +62,6 @@ def squared_difference(g: Sketch, op: str, x: Value) -> Value:
 
 
 @transforms("MAXIMUM MINIMUM", (*COMMON, "f16", "i8", "u8", "i16"), spreads=ANY_VALUE)
-@transforms("ATAN2", ("f32", "f64"), spreads=ANY_VALUE, chains=False)
 @transforms("LOGICAL_AND LOGICAL_OR", ("bool",))
 @transforms("BITWISE_XOR RIGHT_SHIFT", _INTEGERS, spreads=ANY_VALUE)
 def of_one_type(g: Sketch, op: str, x: Value) -> Value:
@@ -96,3 +95,8 @@ def power(g: Sketch, op: str, x: Value) -> Value:
 @transforms("ADD_N", ("f32", "i32"), spreads=FINITE)
 def add_n(g: Sketch, op: str, x: Value) -> Value:
     return g.op(op, x, *(g.operand(x.type, shape_of(x), FINITE) for _ in range(g.integer(1, 5))))
+
+
+@transforms("ATAN2", ("f32", "f64"), spreads=ANY_VALUE, chains=False)
+def angle(g: Sketch, op: str, x: Value) -> Value:
+    return g.op(op, x, g.operand(x.type, _partner_shape(g, x) if g.one_in(6) else shape_of(x), ANY_VALUE))

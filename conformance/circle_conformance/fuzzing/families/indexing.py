@@ -10,6 +10,9 @@ from circle_ref.model.graph import Shape
 from circle_ref.model.types import Array
 from circle_ref.numerics import sparse, storage
 
+# With a narrow type that it does not know, LiteRT writes past the output, and a later model would get the blame.
+_DIAGONAL = (*COMMON, "i8", "u8", "i16", "u32", "f64")
+
 
 def _coordinates(g: Sketch, shape: Shape, within: Shape) -> Array:
     return np.stack([g.stream.integers(shape, 0, size - 1) for size in within], axis=-1)
@@ -69,12 +72,12 @@ def fill(g: Sketch, op: str) -> Value:
 
 
 @transforms("ZEROS_LIKE", ("f32", "i32", "i64"), spreads=ANY_VALUE)
-@transforms("MATRIX_DIAG", MOVED, (1, 2), ANY_VALUE, chains=False)
+@transforms("MATRIX_DIAG", _DIAGONAL, (1, 2), ANY_VALUE, chains=False)
 def zeros_around(g: Sketch, op: str, x: Value) -> Value:
     return g.op(op, x)
 
 
-@transforms("MATRIX_SET_DIAG", MOVED, (2, 4), ANY_VALUE)
+@transforms("MATRIX_SET_DIAG", _DIAGONAL, (2, 4), ANY_VALUE)
 def set_diagonal(g: Sketch, op: str, x: Value) -> Value:
     shape = shape_of(x)
     return g.op(op, x, g.operand(x.type, (*shape[:-2], min(shape[-2:])), ANY_VALUE))

@@ -154,7 +154,17 @@ def strided_slice(g: Sketch, op: str, x: Value) -> Value:
     }
     ranges = [at for at, kind in enumerate(kinds) if kind == "range"]
     masks |= {name: sum(1 << at for at in g.some(ranges)) for name in ("begin_mask", "end_mask")}
-    return g.op(op, x, *map(g.given, columns), offset=g.one_in(10), **masks)
+    return g.op(op, x, *map(g.given, columns), **masks)
+
+
+@transforms("STRIDED_SLICE", MOVED, (1, 5), ANY_VALUE, may_be_empty=False)
+def slice_by_distance(g: Sketch, op: str, x: Value) -> Value:
+    """With no masks, since beside them LiteRT writes past the output, and a later model would get the blame."""
+    entries = []
+    for size in shape_of(x):
+        begin, stride = g.integer(0, size - 1), g.pick((1, 1, 2, 3, -1))
+        entries.append((begin, g.integer(1, size - begin) if stride > 0 else -g.integer(1, begin + 1), stride))
+    return g.op(op, x, *map(g.given, zip(*entries, strict=True)), offset=True)
 
 
 @transforms("DYNAMIC_UPDATE_SLICE", MOVED, (1, 5), ANY_VALUE, may_be_empty=False)

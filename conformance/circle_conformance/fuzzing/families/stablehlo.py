@@ -135,7 +135,7 @@ def reduce_window(g: Sketch, op: str, x: Value) -> Value:
     strides, dilations = g.sizes(rank, 3), g.sizes(rank, 2)
     window = [g.integer(1, min((size - 1) // step + 1, 3)) for size, step in zip(shape_of(x), dilations, strict=True)]
     if op == "REDUCE_WINDOW":
-        vectors = [g.given(each, "i64") for each in (window, strides, dilations)]
+        vectors = [g.constant(each, "i64") for each in (window, strides, dilations)]
         function = g.pick(("ADD", "MAXIMUM", "MINIMUM", "MUL"))
         return g.op(op, x, g.operand(x.type, ()), *vectors, reduce_function=function)
     combiner = g.pick(_COMBINERS)

@@ -91,3 +91,16 @@ def weights_only_with_zero_point(g: Graph, op: str) -> Value:
 def named_weights_only(g: Graph, op: str, arithmetic: str, form: Form) -> Value:
     g.arithmetic = arithmetic
     return layer(g, op, *operands(g, op, form, batch=1))
+
+
+@cases("BATCH_MATMUL")
+def hybrid_weights_with_two_batch_axes(g: Graph) -> Value:
+    x, weights = g.input("f32", (2, 4), (-1, 3)), g.weights("qi8", (2, 3, 4, 5))
+    return g.op("BATCH_MATMUL", x, weights, asymmetric_quantize_inputs=True)
+
+
+@cases("DEPTHWISE_CONV_2D")
+def hybrid_with_one_scale(g: Graph) -> Value:
+    x, weights = g.input("f32", (1, 3, 4, 2)), g.weights("qi8", (1, 2, 2, 2))
+    options = {"padding": "VALID", "stride_h": 1, "stride_w": 1, "depth_multiplier": 1}
+    return g.op("DEPTHWISE_CONV_2D", x, weights, g.bias(x, weights, size=2), **options)
