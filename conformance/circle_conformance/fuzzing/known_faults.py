@@ -84,6 +84,11 @@ def _steps_back_past_the_start(use: Use) -> bool:
     return use.options["offset"] and bool((use.inputs[1].values + use.inputs[2].values < 0).any())
 
 
+def _reads_distances_too_early(use: Use) -> bool:
+    has_distances, has_strides = (each.spec.tensor.buffer != 0 for each in use.inputs[2:])
+    return use.options["offset"] and has_strides and not has_distances
+
+
 def _reverses_nothing(use: Use) -> bool:
     last_axis = max(use.inputs[1].values % len(use.x.shape))
     return 0 in use.x.shape[last_axis + 1 :]
@@ -203,6 +208,7 @@ FAULTS = [
     Fault("STRIDED_SLICE/offset/begin=4,distance=-5,stride=-1", "wrong", "STRIDED_SLICE", _steps_back_past_the_start),
     Fault("STRIDED_SLICE/ellipsis_for_no_axis", "wrong", "STRIDED_SLICE", _ellipsis_takes_no_axis),
     Fault("STABLEHLO_PAD/padded/low=-3x0,high=0x0", "wrong", "STABLEHLO_PAD", lambda use: 0 in use.y.shape),
+    Fault("STRIDED_SLICE/offset_given_at_run_time", "crashed", "STRIDED_SLICE", _reads_distances_too_early),
     # Weights and state
     Fault("BATCH_MATMUL/hybrid_weights_with_two_batch_axes", "wrong", "BATCH_MATMUL", _misplaces_weight_sums),
     Fault("DEPTHWISE_CONV_2D/hybrid_with_one_scale", "wrong", "DEPTHWISE_CONV_2D", _lacks_a_scale),

@@ -214,3 +214,9 @@ def offset_beside_a_new_axis(g: Graph) -> Value:
     """The new axis has size 1, whatever its entry says."""
     bounds = [g.constant(each) for each in ([1, 0], [3, 2], [1, 1])]
     return g.op("STRIDED_SLICE", g.input("f32", (5,)), *bounds, new_axis_mask=2, offset=True)
+
+
+@cases("STRIDED_SLICE")
+def offset_given_at_run_time(g: Graph) -> Value:
+    x, distance = g.input("f32", (5,)), g.input("i32", values=[3])
+    return g.op("STRIDED_SLICE", x, g.constant([1]), distance, g.constant([1]), offset=True)
