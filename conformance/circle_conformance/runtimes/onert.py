@@ -12,6 +12,8 @@ from circle_ref.model.types import Array
 class Onert(Runtime):
     """Drives the native session. The wheel's own `infer` casts inputs in silence, and fails on all of type uint8."""
 
+    one_step = True  # Its kernels descend from the optimized ones of TFLite.
+
     def __init__(self, path: Path) -> None:
         self._session = infer.nnfw_session(str(path), "cpu")
         self._is_prepared = False

@@ -18,6 +18,8 @@ from circle_ref.model import Model
 
 _START_SECONDS = 600
 _GRACE_SECONDS = 2
+# glibc then fills what it allocates, so a runtime that reads uninitialised memory does the same in every run.
+_FILLED_MEMORY = {"MALLOC_PERTURB_": "165", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
 
 
 class Worker(Runner):
@@ -41,6 +43,7 @@ class Worker(Runner):
                 stderr=log,
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
+                env=_FILLED_MEMORY | os.environ,
             )
         status, traits = self._ask((self._adapter, sys.path), _START_SECONDS)
         if status != "ready":
@@ -63,11 +66,16 @@ class Worker(Runner):
             path = self.write_model(case, model)
         except UnsupportedError as error:
             return "skipped", error.message
+        request = path, [_request(model, call) for call in case.calls], self._timeout
+        answer = self._answer(request)
+        # An earlier case may have damaged the heap, so a crash counts only if a new process repeats it.
+        return self._answer(request) if answer[0] == "crashed" else answer
+
+    def _answer(self, request: Any) -> Answer:
         if self._connection.closed:
             self._start()
         os.truncate(self.log, 0)
-        calls = [_request(model, call) for call in case.calls]
-        status, result = self._ask((path, calls, self._timeout), self._timeout + _GRACE_SECONDS)
+        status, result = self._ask(request, self._timeout + _GRACE_SECONDS)
         return status, self.with_log(result) if status in ("crashed", "unsupported") else result
 
     def _stop(self) -> None:
