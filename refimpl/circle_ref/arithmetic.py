@@ -29,6 +29,8 @@ class Arithmetic:
     """How int16 RSQRT is evaluated."""
     int16_softmax_tables: Literal["float64", "float32"] = "float64"
     """The precision in which the tables of int16 SOFTMAX are built."""
+    int16_squared_difference: bool = False
+    """Whether int16 SQUARED_DIFFERENCE has an integer kernel."""
     int16_add_shift: int = 15
     """Bits of headroom that int16 ADD gives its operands."""
     symmetric_clamp: bool = False
@@ -73,6 +75,7 @@ PRESETS = {
             int16_power_of_two=False,
             int16_rsqrt="fixed_point",
             int16_softmax_tables="float32",
+            int16_squared_difference=True,
             sigmoid="fixed_point",
             lstm="table",
             svdf_int8_state=True,

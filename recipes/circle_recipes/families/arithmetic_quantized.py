@@ -85,6 +85,12 @@ def output_as_fine_as_square(g: Graph, output_scale: float) -> Value:
     return g.op("SQUARED_DIFFERENCE", x, y, out=quantized("qi8", output_scale, -128))
 
 
+@cases("SQUARED_DIFFERENCE")
+def under_micro(g: Graph) -> Value:
+    g.arithmetic = "micro"
+    return g.op("SQUARED_DIFFERENCE", g.input("qi16", (3, 7)), g.input("qi16", (7,)), out_range=8)
+
+
 @cases(["ADD", "MUL"], zero_point=[-1, 256, 257, 20000])
 def zero_point_outside_type(g: Graph, op: str, zero_point: int) -> Value:
     x = g.input(quantized("qu8", 2**-6, zero_point), (40,))

@@ -152,6 +152,13 @@ def squared_difference_quantized(x: Quantized, y: Quantized, *, output: Quantize
     return output.saturate(rescale((first - second) ** 2, common**2 / output.scale) + output.zero_point)
 
 
+@kernel("SQUARED_DIFFERENCE", types={"qi16"}, when=lambda site: site.arithmetic.int16_squared_difference)
+def squared_difference_int16(x: Quantized, y: Quantized, *, output: QuantizedOutput) -> Array:
+    """Only under the rule `int16_squared_difference`: as for int8, but with h = 0, so each operand loses a bit."""
+    first, second, common = _in_common_scale(x, y, 0)
+    return output.saturate(rescale((first - second) ** 2, common**2 / output.scale))
+
+
 @kernel("MUL", types=QUANTIZED, when=_has_integer_rule)
 def mul_quantized(
     x: Quantized,
