@@ -2,7 +2,6 @@
 
 import struct
 import zipfile
-from dataclasses import replace
 
 import flatbuffers
 
@@ -54,9 +53,9 @@ def terabyte_variable(g):
     return g.op("ABS", g.tensor("f32", TERA, is_variable=True))
 
 
-def sparse(g, shape):
+def sparse(g, shape, dtype="f32"):
     one_row = DimensionMetadata("SPARSE_CSR", 0, IndexVector((0, 1)), IndexVector((0,)))
-    return g.op("DENSIFY", g.tensor("f32", shape, data=bytes(4), sparsity=Sparsity((0, 1), (), (one_row, one_row))))
+    return g.op("DENSIFY", g.tensor(dtype, shape, data=bytes(4), sparsity=Sparsity((0, 1), (), (one_row, one_row))))
 
 
 @model("(tensor_elements)")
@@ -130,6 +129,16 @@ def fill_just_under(g):
     return filled(g, JUST_UNDER)
 
 
+@model("too little memory")
+def fill_within_the_limits(g):
+    return filled(g, (2**15, 2**14))
+
+
+@model("too little memory")
+def output_within_the_limits(g):
+    return g.tensor("f64", (2**14, 2**14), is_variable=True)
+
+
 @model("(work)")
 def huge_window(g):
     window = {"filter_height": 2**30, "filter_width": 2**30, "stride_h": 1, "stride_w": 1, "padding": "SAME"}
@@ -145,6 +154,13 @@ def huge_convolution(g):
 @model("(work)")
 def huge_product(g):
     return g.op("BATCH_MATMUL", filled(g, (128, 1, 64, 1024)), filled(g, (1, 128, 1024, 64)))
+
+
+@model("(work)")
+def huge_recurrence(g):
+    weights, state = filled(g, (2048, 2048)), g.tensor("f32", (1, 2048), is_variable=True)
+    x, bias = filled(g, (10_000, 1, 1)), filled(g, (2048,))
+    return g.op("UNIDIRECTIONAL_SEQUENCE_RNN", x, filled(g, (2048, 1)), weights, bias, state, time_major=True)
 
 
 def endless(g, step, also=lambda _: None):
@@ -205,14 +221,10 @@ def shared_tables(path):
     path.write_bytes(builder.Output())
 
 
-def shared_buffer(path):
+@model("(work)")
+def shared_buffer(g):
     """Many sparse tensors, each within the limits, expand the same four bytes."""
-    g = Graph(Stream(0))
-    row = DimensionMetadata("SPARSE_CSR", 0, IndexVector((0, 1)), IndexVector((0,)))
-    x = g.tensor("i8", (2**13, 2**14), data=bytes(4), sparsity=Sparsity((0, 1), (), (row, row)))
-    copies = [replace(x, index=g.builder.tensor("INT8")) for _ in range(100)]
-    g.builder.tensors[1:] = [g.builder.tensors[0]] * len(copies)
-    path.write_bytes(to_bytes(g.case("", copies).model))
+    return [sparse(g, (2**12, 2**13), "i8") for _ in range(64)]
 
 
 def zip_bomb(path):
@@ -224,5 +236,4 @@ def zip_bomb(path):
 
 
 QUICK["shared_tables"] = shared_tables, "point at the same bytes"
-QUICK["shared_buffer"] = shared_buffer, "(work)"
 QUICK["zip_bomb"] = zip_bomb, "(zip_bytes)"

@@ -29,6 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     help = "with update: run each case on these runtimes, with commas between, and record which agree"
     parser.add_argument("--confirm", default="", metavar="NAMES", help=help)
     shared.add_selection(parser)
+    frame.add_limits(parser)
 
 
 def main(options: argparse.Namespace) -> int:

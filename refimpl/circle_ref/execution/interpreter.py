@@ -6,8 +6,9 @@ from circle_ref.arithmetic import arithmetic_named
 from circle_ref.errors import InvalidInputError
 from circle_ref.execution.entry import Inputs, bound_inputs, entry_point
 from circle_ref.execution.machine import Machine, Observer, Run
+from circle_ref.execution.plan import Plan, at
 from circle_ref.kernels.operands import Operand
-from circle_ref.limits import Limits, allow_work_for, counting_work, limited_by
+from circle_ref.limits import Limits, allow_work_for, counting_work, limited_by, spend
 from circle_ref.model import Model
 from circle_ref.model.types import Array
 
@@ -77,12 +78,19 @@ def observed_run(
         before, machine.run = dict(machine.state), Run(observer)
         try:
             machine.execute(plan, frame, keep=None if interpreter._keep_intermediates else entry.outputs)
-            outputs = [(frame.get(index) or plan.initial_value(index)).values.copy() for index in entry.outputs]
+            outputs = [_copy_of(plan, frame, index) for index in entry.outputs]
         except BaseException:
             machine.state = before
             raise
     interpreter._subgraph, interpreter._frame = entry.subgraph, frame
     return outputs
+
+
+def _copy_of(plan: Plan, frame: dict[int, Operand], index: int) -> Array:
+    values = (frame.get(index) or plan.initial_value(index)).values
+    with at(plan.place_of(index)):
+        spend(values.size)
+        return values.copy()
 
 
 def run(

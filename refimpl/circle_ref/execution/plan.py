@@ -81,10 +81,13 @@ class Plan:
         require(self.specs[index].is_constant, f"tensor {index} must be a constant")
         return self.initial_value(index)
 
+    def place_of(self, tensor: int) -> Place:
+        return Place(self._context.model, self.number, tensor=tensor)
+
     def initial_value(self, index: int) -> Operand:
         """A constant, or what a variable holds after a reset."""
         if index not in self._initial_values:
-            with at(Place(self._context.model, self.number, tensor=index)):
+            with at(self.place_of(index)):
                 self._initial_values[index] = self._decoded(self.specs[index])
         return self._initial_values[index]
 

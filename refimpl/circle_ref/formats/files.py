@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from circle_ref.atomic import replacing
-from circle_ref.errors import CircleError, InvalidInputError, MalformedFileError
+from circle_ref.errors import CircleError, InvalidInputError, LimitError, MalformedFileError
 from circle_ref.formats.model_reader import read_model
 from circle_ref.formats.model_writer import model_pieces
 from circle_ref.formats.tables import FORMATS
@@ -41,6 +41,8 @@ def load(
             return _load_path(Path(source))
         except OSError as error:
             raise MalformedFileError(f"cannot read it: {error.strerror or error}", os.fspath(source)) from None
+        except MemoryError as error:
+            raise LimitError("its contents do not fit in memory", os.fspath(source)) from error
         except CircleError as error:
             error.place = ", ".join(filter(None, [os.fspath(source), error.place]))
             raise

@@ -24,7 +24,7 @@ def check(model: Model, *, limits: Limits | None = None) -> list[Finding]:
     broken = {finding.subgraph for finding in findings if finding.rule in ("tensor-index", "signature")}
     entries = {each.subgraph_index: each.signature_key or "" for each in reversed(model.signature_defs or ())}
     machine = Machine(model, arithmetic_named("litert"))
-    limits = limits or replace(active_limits(), loop_iterations=_TRIAL_ITERATIONS)
+    limits = limits or replace(active_limits(), loop_iterations=min(active_limits().loop_iterations, _TRIAL_ITERATIONS))
     with limited_by(limits), counting_work(machine.constant_bytes), np.errstate(all="ignore"):
         for number in sorted(set(range(len(model.subgraphs))) - broken):
             plan = machine.plan(number)
