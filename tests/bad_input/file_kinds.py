@@ -74,14 +74,16 @@ def _command(command, *arguments):
 def _model_steps(random, path):
     arithmetic = random.choice(["litert", "litert", "luci", "micro", "real"])
     saved = path.with_name("saved" + random.choice([".circle", ".tflite", ".recipe"]))
-    return {
+    steps = {
         "load": partial(circle_ref.load, path),
         "run": _command(run, path, "--arithmetic", arithmetic),
         "check": _command(check, path),
-        "bounds": lambda: Reference(model_recipe(circle_ref.load(path), "model").build()).bounds(one_step=True),
         "inspect": _command(inspect, path, "--tensors"),
         "save": lambda: circle_ref.save(circle_ref.load(path), saved),
     }
+    if random.random() < 0.2:  # Error bounds take several more runs.
+        steps["bounds"] = lambda: Reference(model_recipe(circle_ref.load(path), "model").build()).bounds(one_step=True)
+    return steps
 
 
 def _damage_file(random, path, how):

@@ -9,6 +9,7 @@ reports as an invalid model, where a kernel should have named the rule. The exit
 
 import argparse
 import faulthandler
+import gc
 import hashlib
 import os
 import resource
@@ -33,9 +34,10 @@ from circle_ref.progress import Progress
 
 ADDRESS_SPACE = 2**31
 CPU_SECONDS_PER_FILE = 10
-LIMITS = Limits(tensor_elements=2**18, work=2**24, loop_iterations=300, zip_bytes=2**24, filler_elements=2**16)
+LIMITS = Limits(tensor_elements=2**16, work=2**22, loop_iterations=300, zip_bytes=2**24, filler_elements=2**16)
 OUTCOMES = ("result", "malformed", "refused", "last resort", "escape")
 _BATCH = 1000
+_SECONDS_PER_BATCH = 900
 
 
 class OutOfTime(BaseException):
@@ -136,12 +138,13 @@ class Campaign:
                 @given(strategies.binary(min_size=16, max_size=16))
                 def batch(entropy):
                     if (before := self.counts.total()) < count:
-                        # Compiled code never sees the alarm. This ends the run, and leaves the file in its folder.
-                        faulthandler.dump_traceback_later(30 * CPU_SECONDS_PER_FILE, exit=True)
                         self.try_one(Random(entropy))
                         progress.advance(self.counts.total() - before)
 
+                # Compiled code never sees the alarm. This ends a run that is stuck, and leaves the file in its folder.
+                faulthandler.dump_traceback_later(_SECONDS_PER_BATCH, exit=True)
                 batch()
+                gc.freeze()  # Spares the collector the cases that are kept as seeds.
 
     def report(self):
         print(f"{'kind':22}" + "".join(f"{name:>12}" for name in ("files", *OUTCOMES)))

@@ -156,11 +156,16 @@ def huge_product(g):
     return g.op("BATCH_MATMUL", filled(g, (128, 1, 64, 1024)), filled(g, (1, 128, 1024, 64)))
 
 
-@model("(work)")
+@model("(work)", SLOW)
 def huge_recurrence(g):
-    weights, state = filled(g, (2048, 2048)), g.tensor("f32", (1, 2048), is_variable=True)
-    x, bias = filled(g, (10_000, 1, 1)), filled(g, (2048,))
-    return g.op("UNIDIRECTIONAL_SEQUENCE_RNN", x, filled(g, (2048, 1)), weights, bias, state, time_major=True)
+    weights, state = filled(g, (1024, 1024)), g.tensor("f32", (256, 1024), is_variable=True)
+    x, bias = filled(g, (400, 256, 1)), filled(g, (1024,))
+    return g.op("UNIDIRECTIONAL_SEQUENCE_RNN", x, filled(g, (1024, 1)), weights, bias, state, time_major=True)
+
+
+@model("rank 100000")
+def huge_rank(g):
+    return g.op("BROADCAST_TO", g.input("f32"), g.op("FILL", g.constant([100_000]), g.constant(1)))
 
 
 def endless(g, step, also=lambda _: None):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import zip_longest
 
-from circle_ref.errors import require
+from circle_ref.errors import InvalidModelError, require
 from circle_ref.limits import checked_shape
 from circle_ref.model.graph import Shape
 from circle_ref.model.types import Array
@@ -23,7 +23,8 @@ def broadcast_shape(*shapes: Iterable[int]) -> Shape:
     result = []
     for sizes in zip_longest(*map(reversed, lists), fillvalue=1):
         stretched = set(sizes) - {1}
-        require(len(stretched) <= 1, f"shapes {' and '.join(map(str, lists))} do not broadcast")
+        if len(stretched) > 1:
+            raise InvalidModelError(f"shapes {' and '.join(map(str, lists))} do not broadcast")
         result.append(stretched.pop() if stretched else 1)
     return checked_shape(reversed(result))
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from circle_ref.errors import require
 from circle_ref.kernels import Array, Operand, Spec
+from circle_ref.limits import spend_products
 from circle_ref.model import types
 from circle_ref.numerics.activation import Activation, activate
 from circle_ref.numerics.hybrid import hybrid_product
@@ -51,6 +52,7 @@ class Floats:
             return rows * real(weights)
         if self.row_quantization and is_symmetric(weights.spec, "qi8"):
             return hybrid_product(rows, weights, self.row_quantization == "asymmetric")
+        spend_products(len(rows) * weights.values.size)
         return rows @ real(weights).T
 
     def weighted_sum(self, terms: Sequence[Term], bias: Operand | None) -> Array:

@@ -1,5 +1,7 @@
 """BATCH_MATMUL."""
 
+import math
+
 import numpy as np
 
 from circle_ref.errors import require
@@ -16,7 +18,7 @@ from circle_ref.kernels import (
     Weights,
     kernel,
 )
-from circle_ref.limits import checked_shape
+from circle_ref.limits import checked_shape, spend_products
 from circle_ref.model.types import FLOAT, FLOAT32
 from circle_ref.numerics.accumulators import Requantizer
 from circle_ref.numerics.hybrid import quantize_rows
@@ -37,6 +39,7 @@ def _oriented(x: Array, y: Array, adjoint_lhs: bool, adjoint_rhs: bool) -> tuple
 def _product(x: Array, y: Array) -> Array:
     """`x @ y` in float64. A lone matrix on the right may be a model's weights, and is never widened whole."""
     if any(size != 1 for size in y.shape[:-2]):
+        spend_products(math.prod(broadcast_shape(x.shape[:-2], y.shape[:-2]) + x.shape[-2:]) * y.shape[-1])
         return x.astype(np.float64, copy=False) @ y.astype(np.float64, copy=False)
     new_axes = (1,) * (y.ndim - x.ndim)
     return matmul_transposed(x.reshape(new_axes + x.shape), y.reshape(y.shape[-2:]).T)
