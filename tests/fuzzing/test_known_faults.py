@@ -1,0 +1,43 @@
+
+import numpy as np
+import pytest
+
+from circle_conformance.fuzzing.faults import explanation, uses_in
+from circle_conformance.fuzzing.known_faults import FAULTS, faults_of
+from circle_conformance.reference import Reference
+from circle_conformance.runtimes.runner import Runner
+from circle_recipes import Graph, all_recipes
+from circle_ref.seeded import Stream
+
+
+def test_each_fault_is_a_known_failure_of_litert_and_of_no_stranger():
+    assert faults_of("litert") == FAULTS
+    assert faults_of("mine.py:Runtime") == faults_of(None) == []
+
+
+@pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.case)
+def test_each_fault_is_set_off_by_its_fixed_case(fault):
+    recipe = next(recipe for recipe in all_recipes() if recipe.id == fault.case)
+    assert any(fault.strikes(use).any() for use in uses_in(Reference(recipe.build())))
+
+
+class Answering(Runner):
+    def __init__(self, values):
+        super().__init__("answering")
+        self.values = np.array(values, np.float32)
+
+    def run(self, *_):
+        return "ran", [[self.values]]
+
+
+def test_a_fault_excuses_only_its_own_kind_inputs_and_elements():
+    def explained(x, answer, kind="wrong"):
+        g = Graph(Stream(0))
+        case = g.case("MAXIMUM/two", g.op("MAXIMUM", g.input("f32", values=x), g.constant([1, 2], "f32")))
+        with Answering(answer) as runner:
+            return explanation(FAULTS, runner, Reference(case), kind) is not None
+
+    assert explained([np.nan, 5], [1, 5])
+    assert not explained([np.nan, 5], [1, 2])
+    assert not explained([np.nan, 5], [1, 5], "crashed")
+    assert not explained([4, 5], [1, 5])
