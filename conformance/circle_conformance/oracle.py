@@ -1,6 +1,8 @@
 """Assertions for users' own tests."""
 
+import math
 import os
+import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
@@ -14,8 +16,10 @@ from circle_conformance.reference import Outputs, Reference
 from circle_conformance.runtimes.worker import Worker
 from circle_conformance.verdict import judge
 from circle_recipes import Call, Case
-from circle_ref.execution.entry import Inputs, bound_inputs, entry_point, in_order
+from circle_ref.errors import InvalidInputError
+from circle_ref.execution.entry import Inputs, bound_inputs, entry_point
 from circle_ref.model import Model
+from circle_ref.model.types import Array
 
 ModelSource = Model | str | os.PathLike[str] | bytes
 
@@ -42,14 +46,16 @@ class Oracle:
         Without inputs, seeded ones are used. `arithmetic` and `one_step` default to the adapter's.
         """
         __tracebackhide__ = True
-        name = runtime if isinstance(runtime, str) else f"{runtime.__module__}:{runtime.__qualname__}"
+        name = _name_of(runtime)
         if name not in self._workers:
             self._workers[name] = self._open.enter_context(Worker(name))
         worker = self._workers[name]
         reference = _reference(model, inputs, signature, arithmetic or worker.arithmetic)
         verdict = judge(worker, reference, reference.outputs, worker.one_step if one_step is None else one_step)
         if verdict.kind != "passed":
-            hint = f"circle-conformance diff {reference.case.model.path or 'MODEL'} --runtime {name}"
+            hint = shlex.join(
+                ["circle-conformance", "diff", str(reference.case.model.path or "MODEL"), "--runtime", name]
+            )
             raise AssertionError(f"{name}: {verdict.kind}: {verdict.detail}\nTo find the operator, run: {hint}")
 
     def assert_outputs(
@@ -69,14 +75,14 @@ class Oracle:
         Each element may be off by its error bound, and by `atol + rtol * abs(reference)` on top of that.
         """
         __tracebackhide__ = True
+        if not (0 <= rtol < math.inf and 0 <= atol < math.inf):
+            raise InvalidInputError(f"rtol and atol must be finite and not negative, not {rtol} and {atol}")
         reference = _reference(model, inputs, signature, arithmetic)
-        if isinstance(outputs, Mapping):
-            outputs = in_order(outputs, entry_point(reference.case.model, signature).output_names)
-        arrays = [np.asarray(each) for each in (outputs if isinstance(outputs, Sequence) else [outputs])]
+        arrays = _in_order(outputs, entry_point(reference.case.model, signature).output_names)
 
         def bounds() -> Outputs:
             pairs = zip(reference.bounds(one_step)[0], reference.outputs[0], strict=True)
-            return [[b if y.dtype.kind in "Ob" else b + atol + rtol * np.nan_to_num(abs(widened(y))) for b, y in pairs]]
+            return [[bound + _tolerance(expected, rtol, atol) for bound, expected in pairs]]
 
         if problem := first_mismatch([arrays], reference.outputs, bounds):
             raise AssertionError(f"the arrays differ from the reference's outputs: {problem}")
@@ -89,8 +95,40 @@ class Oracle:
         self._open.close()
 
 
+def _name_of(runtime: str | type) -> str:
+    """The name by which another process finds the adapter."""
+    if isinstance(runtime, str):
+        return runtime
+    if not isinstance(runtime, type):
+        raise InvalidInputError(
+            f"the runtime must be a name or an adapter class, not a {type(runtime).__name__} object"
+        )
+    if runtime.__module__ == "__main__" or "<locals>" in runtime.__qualname__:
+        raise InvalidInputError(
+            f"{runtime.__name__} runs in another process, so it must stand at the top level of an imported module"
+        )
+    return f"{runtime.__module__}:{runtime.__qualname__}"
+
+
+def _in_order(outputs: Any, names: Sequence[str]) -> list[Array]:
+    """From a mapping by name, a sequence, or a lone array."""
+    if isinstance(outputs, Mapping):
+        if set(outputs) != set(names):
+            raise InvalidInputError(f"the model's outputs are {list(names)}, but got {list(outputs)}")
+        return [np.asarray(outputs[name]) for name in names]
+    return [np.asarray(each) for each in (outputs if isinstance(outputs, Sequence) else [outputs])]
+
+
+def _tolerance(expected: Array, rtol: float, atol: float) -> Array | float:
+    is_number = expected.dtype.kind not in "Ob"
+    return atol + rtol * np.nan_to_num(abs(widened(expected))) if is_number else 0
+
+
 def _reference(source: ModelSource, inputs: Inputs | None, signature: str | None, arithmetic: str) -> Reference:
     model = source if isinstance(source, Model) else circle_ref.load(source)
+    entry = entry_point(model, signature)
+    if not entry.outputs:
+        raise InvalidInputError("the model has no outputs to compare")
     given = circle_ref.seeded_inputs(model, signature=signature) if inputs is None else inputs
-    arrays = bound_inputs(entry_point(model, signature), given)
+    arrays = bound_inputs(entry, given)
     return Reference(Case("model", model, (Call(tuple(arrays), signature),)), arithmetic)

@@ -1,5 +1,6 @@
 """Where cases come from, and which of them are chosen."""
 
+import difflib
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,10 +11,10 @@ from pathlib import Path
 from circle_conformance.export.reading import StoredCase, StoredReference, exported_recipes
 from circle_conformance.goldens import expected_outputs, output_problem
 from circle_conformance.reference import Reference, main_type
-from circle_conformance.user_cases import user_recipes
+from circle_conformance.user_cases import ModelRecipe, user_recipes
 from circle_golden import Goldens
 from circle_recipes import Recipe, all_recipes
-from circle_ref.errors import InvalidInputError
+from circle_ref.errors import CircleError, InvalidInputError
 from circle_ref.model import types
 
 
@@ -46,6 +47,7 @@ class Selection:
     def chosen(self) -> list[Recipe]:
         """A case's shard follows from its id alone, so that new cases move no others."""
         operators = [name.upper() for name in _split(self.operators)]
+        self._require_matches(operators)
         labels = {label for name in _split(self.types) for label in _labels(name)}
         return [
             recipe
@@ -56,6 +58,17 @@ class Selection:
             and (not labels or main_type(recipe.build(), recipe.operator) in labels)
         ]
 
+    def _require_matches(self, operators: Sequence[str]) -> None:
+        """A misspelt name among right ones would otherwise go untested, unnoticed."""
+        known = sorted({recipe.operator.upper() for recipe in self.available})
+        for pattern in operators:
+            if not any(fnmatchcase(name, pattern) for name in known):
+                nearest = "".join(f"; the nearest is {name}" for name in difflib.get_close_matches(pattern, known, n=1))
+                raise InvalidInputError(f"no case matches the operator {pattern!r}{nearest}")
+        for pattern in self.ids:
+            if not any(recipe.id == pattern or fnmatchcase(recipe.id, pattern) for recipe in self.available):
+                raise InvalidInputError(f"no case matches the id {pattern!r}")
+
     @property
     def cases(self) -> list[Recipe]:
         """The chosen cases that have a result. It is an error if there are none."""
@@ -65,7 +78,9 @@ class Selection:
 
     @cached_property
     def golden_store(self) -> Goldens | None:
-        return Goldens(self.goldens) if self.goldens else Goldens() if self.is_suite else None
+        if self.goldens:
+            return Goldens(self.goldens)
+        return Goldens() if self.is_suite else None
 
     def reference(self, recipe: Recipe, arithmetic: str) -> Reference:
         """The case with its expected outputs: those exported, else its golden's, else the interpreter's."""
@@ -79,6 +94,11 @@ class Selection:
                 raise StaleGoldenError(f"{problem}; see circle-conformance golden check", recipe.id)
             reference.outputs, reference.confirmed_by = expected_outputs(reference, golden), golden.confirmed_by
         return reference
+
+
+def may_lack_a_result(recipe: Recipe, error: CircleError) -> bool:
+    """A model file among many may not run on seeded inputs. A Python recipe that does not run is a mistake."""
+    return isinstance(recipe, ModelRecipe) and not isinstance(error, StaleGoldenError)
 
 
 def selected(operators: Sequence[str] = (), ids: Sequence[str] = ()) -> list[Recipe]:

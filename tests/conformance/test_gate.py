@@ -54,7 +54,7 @@ def test_a_failure_shows_the_worst_element_and_a_command_that_reproduces_it(conf
 @pytest.mark.parametrize(
     ("entries", "status", "text"),
     [
-        ([("NEG/*", "wrong"), ("SIN/*", "crashed"), ("COS/*", "timed out")], 0, "0 not as the known failures"),
+        ([("NEG/*", "wrong"), ("SIN/*", "crashed"), ("COS/*", "timed out")], 0, "; 0 unexpected"),
         ([("NEG/*", "wrong")], 1, "CRASHED (new failure)"),
         ([("NEG/*", "wrong"), ("SIN/*", "wrong")], 1, "changed failure, listed as wrong"),
         ([("[NR]*", "wrong"), ("SIN/*", "crashed")], 1, "stale entry, listed as wrong"),

@@ -137,3 +137,17 @@ def test_every_command_has_help_and_version(program, commands, capsys):
             with pytest.raises(SystemExit, match="0"):
                 program([*command.split(), flag])
             assert expected in capsys.readouterr().out
+
+
+def test_options_may_stand_between_positional_arguments():
+    np.save("x.npy", X)
+    assert main(["run", "m.circle", "--out", "in", "x.npy"]) == 0
+    assert driver.main(["m.circle", "--arithmetic", "luci", "1", "in", "out"]) == 0
+    assert np.fromfile("out0", np.float32).tolist() == np.maximum(X, 0).ravel().tolist()
+
+
+def test_run_neither_ignores_a_seed_nor_overwrites_its_input():
+    np.savez("io.npz", input0=X)
+    assert main(["run", "m.circle", "io.npz", "--seed", "1"]) == 2
+    assert main(["run", "m.circle", "io.npz", "--out", "./io.npz"]) == 2
+    assert list(np.load("io.npz")) == ["input0"]

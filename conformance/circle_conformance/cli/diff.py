@@ -17,7 +17,7 @@ from circle_conformance.diff.against_runtime import compared, operators_compared
 from circle_conformance.diff.between_models import models_compared
 from circle_conformance.diff.plot import write_diff_report
 from circle_conformance.diff.rows import Row
-from circle_conformance.export.folder import require_replaceable
+from circle_conformance.export.folder import require_outside, require_replaceable
 from circle_conformance.export.writing import export
 from circle_conformance.reference import Reference
 from circle_conformance.user_cases import calls_from
@@ -31,13 +31,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     frame.add_model(parser)
     parser.add_argument("other", nargs="?", metavar="OTHER", help="a second model, in place of a runtime")
     shared.add_runtime(parser)
-    parser.add_argument(
-        "--inputs", nargs="+", metavar="FILE", help="input files as for circle-ref run (default: seeded)"
-    )
-    parser.add_argument("--seed", type=int, default=0, metavar="N", help="the seed of the seeded inputs")
+    help = "input files as for circle-ref run (default: seeded)"
+    parser.add_argument("--inputs", nargs="+", default=[], metavar="FILE", help=help)
+    parser.add_argument("--seed", type=int, metavar="N", help="the seed of the seeded inputs (default: 0)")
     parser.add_argument("--signature", metavar="KEY", help="the signature to run (default: subgraph 0)")
     help = "for two models: the absolute difference that is allowed on top of the error bounds"
-    parser.add_argument("--tolerance", type=float, default=0.0, metavar="X", help=help)
+    parser.add_argument("--tolerance", type=shared.not_negative, default=0.0, metavar="X", help=help)
     help = "the folder for the cases of diverging operators (default: %(default)s)"
     parser.add_argument("--out", default="circle-diff", metavar="FOLDER", help=help)
     parser.add_argument("--report", metavar="FILE", help="write an HTML page with a plot of the errors")
@@ -46,13 +45,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(options: argparse.Namespace) -> int:
     runtime = shared.runtime_choice(options).name
-    if bool(runtime) == bool(options.other):
-        raise InvalidInputError("give either a second model, or --runtime or --command")
+    _check_combination(options, has_runtime=bool(runtime))
     model = circle_ref.load(options.model)
     signatures = [] if options.signature is None else [options.signature]
     calls = calls_from(model, [options.inputs] if options.inputs else [], signatures, seed=options.seed)
     if not options.inputs:
-        print(f"No inputs given: using seeded inputs (seed {options.seed}).")
+        print(f"No inputs given: using seeded inputs (seed {options.seed or 0}).")
     if len(calls) > 1:
         print(f"Using the first of {len(calls)} samples.")
     case = Case("model", model, (calls[0],))
@@ -60,21 +58,33 @@ def main(options: argparse.Namespace) -> int:
     for line in summary:
         print(frame.printable(line))
     if options.report:
-        write_diff_report(
-            options.report, f"{Path(options.model).name} against {runtime or Path(options.other).name}", summary, rows
-        )
+        title = f"{Path(options.model).name} against {runtime or Path(options.other).name}"
+        write_diff_report(options.report, title, summary, rows)
     return frame.SUCCESS if is_same else frame.FAILED
+
+
+def _check_combination(options: argparse.Namespace, has_runtime: bool) -> None:
+    if has_runtime == bool(options.other):
+        raise InvalidInputError("give either a second model, or --runtime or --command")
+    if has_runtime and options.tolerance:
+        raise InvalidInputError("--tolerance is for two models; a runtime is judged by the error bounds and --compare")
+    if not has_runtime and options.compare:
+        raise InvalidInputError("--compare is for a runtime; two models are judged by the error bounds and --tolerance")
+    if has_runtime:
+        require_replaceable(Path(options.out))
+        require_outside(Path(options.out), [options.model, *options.inputs])
+    shared.require_writable(options.report)
 
 
 def _against_runtime(case: Case, options: argparse.Namespace) -> tuple[bool, list[Row], list[str]]:
     choice = shared.runtime_choice(options)
-    require_replaceable(Path(options.out))
     rows, references = [], []
     with choice.start() as runner:
         whole = compared(runner, Reference(case, runner.arithmetic), "the whole model", "")
         for row, reference in operators_compared(runner, case):
             rows.append(row)
-            references += [reference] if reference and row.kind in FAILURES else []
+            if reference and row.kind in FAILURES:
+                references.append(reference)
     _show([whole], always=True)
     diverging = _show(rows)
     replayed = sum(row.kind != "skipped" for row in rows)
@@ -86,6 +96,8 @@ def _against_runtime(case: Case, options: argparse.Namespace) -> tuple[bool, lis
             f"{len(diverging)} of {replayed} operators diverge. The first is {diverging[0].place}.",
             f"Each is a case in {options.out}: {again}",
         ]
+    elif whole.kind in FAILURES and not replayed:
+        summary = [f"The whole model fails ({whole.kind})."]
     elif whole.kind in FAILURES:
         summary = [
             f"All {replayed} operators are right alone, but the whole model is not ({whole.kind}).",
@@ -95,7 +107,8 @@ def _against_runtime(case: Case, options: argparse.Namespace) -> tuple[bool, lis
         raise InvalidInputError(f"nothing could be compared: {whole.detail}")
     else:
         summary = [f"No operator diverges: {replayed} were replayed alone."]
-    summary += [f"{len(rows) - replayed} could not be replayed alone."] * (replayed < len(rows))
+    if skipped := [row for row in rows if row.kind == "skipped"]:
+        summary.append(f"{len(skipped)} could not be replayed alone, such as {skipped[0].place}: {skipped[0].detail}")
     return not diverging and whole.kind not in FAILURES, rows, summary
 
 
@@ -115,6 +128,8 @@ def _show(rows: Sequence[Row], always: bool = False) -> list[Row]:
     """Print the rows that fail, or all, and give those that fail."""
     for row in rows:
         if always or row.kind in FAILURES:
-            name, size = f" {row.name!r}" if row.name else "", f" ({row.size})" if row.error else ""
-            print(frame.printable(f"{row.place}{name}: {row.kind}{size}{': ' * bool(row.detail)}{row.detail}"))
+            name = f" {row.name!r}" if row.name else ""
+            size = f" ({row.size})" if row.error else ""
+            detail = f": {row.detail}" if row.detail else ""
+            print(frame.printable(f"{row.place}{name}: {row.kind}{size}{detail}"))
     return [row for row in rows if row.kind in FAILURES]

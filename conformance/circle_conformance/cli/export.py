@@ -6,14 +6,16 @@ To judge what a device computed from them: circle-conformance test --exported OU
 
 import argparse
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 import circle_ref
 from circle_conformance.cli import options as shared
+from circle_conformance.export.folder import require_outside, require_replaceable
 from circle_conformance.export.layouts import LAYOUTS
 from circle_conformance.export.writing import export
 from circle_conformance.reference import Reference
-from circle_conformance.selection import Selection, StaleGoldenError
+from circle_conformance.selection import Selection, may_lack_a_result
 from circle_conformance.user_cases import calls_from, model_recipe
 from circle_recipes import Recipe
 from circle_ref.cli import frame
@@ -40,6 +42,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(options: argparse.Namespace) -> int:
     options.recipes += options.sources
+    require_replaceable(Path(options.out))
+    require_outside(Path(options.out), [*options.recipes, *chain.from_iterable(options.inputs)])
     selection = shared.selection(options)
     has_calls = options.inputs or options.signature or options.steps is not None or options.seed is not None
     recipes = [_one_model(options)] if has_calls else selection.cases
@@ -53,10 +57,11 @@ def main(options: argparse.Namespace) -> int:
 
 
 def _one_model(options: argparse.Namespace) -> Recipe:
-    if len(options.recipes) != 1 or options.goldens:
-        raise InvalidInputError("--inputs, --steps, --seed and --signature need exactly one model, and no --goldens")
+    chooses_cases = options.op or options.type or options.id or options.goldens or options.shard != (1, 1)
+    if len(options.recipes) != 1 or chooses_cases:
+        raise InvalidInputError("--inputs, --steps, --seed and --signature need exactly one model, and no other choice")
     model = circle_ref.load(options.recipes[0])
-    calls = calls_from(model, options.inputs, options.signature, options.steps, options.seed or 0)
+    calls = calls_from(model, options.inputs, options.signature, options.steps, options.seed)
     return model_recipe(model, Path(options.recipes[0]).resolve().name, calls)
 
 
@@ -68,7 +73,7 @@ def _references(
         try:
             reference = selection.reference(recipe, arithmetic)
         except CircleError as error:
-            if len(recipes) == 1 or selection.is_suite or isinstance(error, StaleGoldenError):
+            if len(recipes) == 1 or not may_lack_a_result(recipe, error):
                 raise
             print(frame.printable(f"left out {recipe.id}: {error}"))
             continue

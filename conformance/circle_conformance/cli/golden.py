@@ -62,7 +62,8 @@ def _check(selection: Selection, store: Goldens) -> int:
                 problem = golden_problem(Reference(recipe.build()), golden)
             except CircleError as error:
                 problem = str(error)
-            problems += [f"{recipe.id}: {problem}"] if problem else []
+            if problem:
+                problems.append(f"{recipe.id}: {problem}")
             progress.advance()
     for problem in problems:
         print(frame.printable(problem))
@@ -106,14 +107,13 @@ def _confirmed(
     agreeing = []
     for worker, failures in zip(workers, known, strict=True):
         verdict = judge(worker, reference, expected_outputs(reference, golden), one_step=False)
-        agreeing += [worker.name] if verdict.kind == "passed" else []
+        if verdict.kind == "passed":
+            agreeing.append(worker.name)
         if worker.one_step and verdict.kind == "wrong":
             verdict = judge(worker, reference, expected_outputs(reference, golden), one_step=True)
         entry = failures.entry_for(golden.id)
-        if reference.arithmetic == worker.arithmetic and verdict.kind not in (
-            "skipped",
-            entry.kind if entry else "passed",
-        ):
+        expected_kind = entry.kind if entry else "passed"
+        if reference.arithmetic == worker.arithmetic and verdict.kind not in ("skipped", expected_kind):
             listed = f" (listed as {entry.kind})" if entry else ""
             print(frame.printable(f"{golden.id}: {worker.name} {verdict.kind}{listed}: {verdict.detail[:260]}"))
     return with_confirmations(golden, [worker.name for worker in workers], agreeing)

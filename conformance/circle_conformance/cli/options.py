@@ -3,12 +3,14 @@
 import argparse
 import math
 import re
+from pathlib import Path
 
 from circle_conformance.runtimes.choice import RuntimeChoice
 from circle_conformance.runtimes.names import BUILT_IN
 from circle_conformance.runtimes.runner import DEFAULT_TIMEOUT
 from circle_conformance.selection import Selection
 from circle_ref.cli import frame
+from circle_ref.errors import InvalidInputError
 
 
 def add_selection(parser: argparse.ArgumentParser) -> None:
@@ -29,6 +31,9 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
 
 
 def selection(options: argparse.Namespace) -> Selection:
+    # Otherwise the user's goldens would be taken for the suite's, and an update would remove them.
+    if options.goldens and not options.recipes:
+        raise InvalidInputError("--goldens needs the --recipes that they belong to")
     exported = getattr(options, "exported", None)
     return Selection(options.recipes, exported, options.goldens, options.op, options.type, options.id, options.shard)
 
@@ -58,6 +63,21 @@ def runtime_choice(options: argparse.Namespace) -> RuntimeChoice:
     return RuntimeChoice(
         options.runtime, options.command, outputs, options.timeout, options.arithmetic, options.compare
     )
+
+
+def require_writable(*files: str | None) -> None:
+    """Refuse before the work what would be refused after it."""
+    for name in filter(None, files):
+        if Path(name).is_dir():
+            raise InvalidInputError(f"cannot write {name}: it is a folder")
+        if not Path(name).absolute().parent.is_dir():
+            raise InvalidInputError(f"cannot write {name}: its folder does not exist")
+
+
+def not_negative(text: str) -> float:
+    if not 0 <= float(text) < math.inf:
+        raise argparse.ArgumentTypeError("expected a finite number that is not negative")
+    return float(text)
 
 
 def positive(text: str) -> float:

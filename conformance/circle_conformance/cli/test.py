@@ -12,6 +12,7 @@ import os
 from pathlib import Path
 
 from circle_conformance.cli import options as shared
+from circle_conformance.runtimes.names import BUILT_IN
 from circle_ref.cli import frame
 from circle_ref.errors import InvalidInputError
 
@@ -42,7 +43,9 @@ def main(options: argparse.Namespace) -> int:
         options.recipes.append(options.others.pop(0))
     runtime, rewritten = shared.runtime_choice(options), options.write_known_failures
     _check_combination(options, has_runtime=runtime.name is not None)
-    known = options.known_failures or (rewritten if rewritten and Path(rewritten).exists() else None)
+    known = options.known_failures
+    if not known and rewritten and Path(rewritten).exists():
+        known = rewritten
     outputs = (rewritten, options.json, options.report)
     option = Settings(shared.selection(options), runtime, known, *outputs, dict(options.limit)).as_option()
     # Whatever is wrong with the cases or the list is said here in one line, before pytest starts.
@@ -50,6 +53,8 @@ def main(options: argparse.Namespace) -> int:
     if not (settings.selection.cases if runtime.name else settings.selection.chosen):
         raise InvalidInputError("no case matches the selection")
     _ = settings.known
+    if not runtime.name:
+        print("No runtime given: checking the reference itself.")
     module, style = ("test_runtime", ["--tb=no", "-rN"]) if runtime.name else ("test_reference", ["--tb=short"])
     # By module name, so that a worker on another machine finds it; and apart from the user's own pytest settings.
     suite = ["-p", f"{_SUITE}.hooks", "--pyargs", f"{_SUITE}.{module}", option]
@@ -58,21 +63,22 @@ def main(options: argparse.Namespace) -> int:
     status = pytest.main([*suite, *isolation, *quiet, *style, *options.others])
     if status == frame.INTERRUPTED:
         return frame.INTERRUPTED
-    return {0: frame.SUCCESS, 1: frame.FAILED, pytest.ExitCode.NO_TESTS_COLLECTED: frame.FAILED}.get(
-        status, frame.UNUSABLE
-    )
+    if status in (pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED):
+        return frame.FAILED
+    return frame.SUCCESS if status == pytest.ExitCode.OK else frame.UNUSABLE
 
 
 def _check_combination(options: argparse.Namespace, has_runtime: bool) -> None:
     for name in ("exported", "known_failures", "write_known_failures", "json", "report", "arithmetic", "compare"):
         if getattr(options, name) and not has_runtime:
             raise InvalidInputError(f"--{name.replace('_', '-')} needs --runtime, --command or --outputs")
+    for source in options.recipes:
+        if source in BUILT_IN and not has_runtime:
+            raise InvalidInputError(f"{source} is a runtime; write --runtime {source}")
     if options.outputs and not options.exported:
         raise InvalidInputError("--outputs needs --exported")
     if options.exported and (options.recipes or options.goldens or options.arithmetic or options.compare):
         raise InvalidInputError(
             "an export fixes its cases, goldens, arithmetic and comparison; choose them when exporting"
         )
-    for name in filter(None, (options.write_known_failures, options.json, options.report)):
-        if not Path(name).absolute().parent.is_dir():
-            raise InvalidInputError(f"cannot write {name}: its folder does not exist")
+    shared.require_writable(options.write_known_failures, options.json, options.report)

@@ -30,7 +30,8 @@ def operators_compared(runner: Runner, case: Case) -> Iterator[tuple[Row, Refere
     with Progress("operators", len(events)) as progress:
         for event in events:
             outputs = event.step.kernel.choice.site.outputs
-            place, name = str(event.step.place), (outputs[0].tensor.name or "") if outputs else ""
+            place = str(event.step.place)
+            name = (outputs[0].tensor.name or "") if outputs else ""
             progress.advance()
             if needs_its_model(event):
                 yield Row(place, name, "skipped", "it works on resources, so it cannot run alone"), None

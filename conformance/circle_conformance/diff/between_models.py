@@ -8,7 +8,7 @@ from circle_conformance.compare import errors, mismatch
 from circle_conformance.diff.rows import Row, largest_error
 from circle_conformance.reference import Reference
 from circle_recipes import Call, Case
-from circle_ref.errors import InvalidInputError
+from circle_ref.errors import CircleError, InvalidInputError
 from circle_ref.execution.entry import Entry, entry_point
 from circle_ref.kernels.operands import Operand, Spec
 from circle_ref.model import Model, Signature, Tensor, TensorMap, types
@@ -27,32 +27,31 @@ def models_compared(
     first: Model, second: Model, call: Call, arithmetic: str, tolerance: float
 ) -> tuple[list[Row], list[Row]]:
     """The outputs, and then every computed tensor whose name stands once in each model."""
-    entries = entry_point(first, call.signature), entry_point(second, call.signature)
-    if len({(len(entry.inputs), len(entry.outputs)) for entry in entries}) > 1:
+    entry, other_entry = entry_point(first, call.signature), entry_point(second, call.signature)
+    if (len(entry.inputs), len(entry.outputs)) != (len(other_entry.inputs), len(other_entry.outputs)):
         raise InvalidInputError("the two models must have as many inputs, and as many outputs, as each other")
-    sources = _counterparts(entries[1].input_names, entries[0].input_names)
+    if not entry.outputs:
+        raise InvalidInputError("the models have no outputs to compare")
+    sources = _counterparts(other_entry.input_names, entry.input_names)
     inputs = [
-        _converted(call.inputs[at], entries[0].input_tensors[at], tensor)
-        for at, tensor in zip(sources, entries[1].input_tensors, strict=True)
+        _converted(call.inputs[at], entry.input_tensors[at], tensor)
+        for at, tensor in zip(sources, other_entry.input_tensors, strict=True)
     ]
-    ours = _all_computed(first, entries[0], call, arithmetic)
-    theirs = _all_computed(second, entries[1], Call(tuple(inputs), call.signature), arithmetic)
-    outputs = [
-        _row(
-            f"output {at}",
-            entries[0].output_names[at],
-            ours[entries[0].outputs[at]],
-            theirs[entries[1].outputs[other]],
-            tolerance,
-        )
-        for at, other in enumerate(_counterparts(entries[0].output_names, entries[1].output_names))
-    ]
-    named, named_there = _by_name(ours), _by_name(theirs)
-    return outputs, [
-        _row(each.place, name, each, named_there[name], tolerance)
-        for name, each in named.items()
-        if name in named_there
-    ]
+    ours = _all_computed(first, entry, call, arithmetic)
+    try:
+        theirs = _all_computed(second, other_entry, Call(tuple(inputs), call.signature), arithmetic)
+    except CircleError as error:
+        error.place = f"the second model, {error.place}".removesuffix(", ")
+        raise
+    outputs, tensors = [], []
+    for at, other_at in enumerate(_counterparts(entry.output_names, other_entry.output_names)):
+        output, other_output = ours[entry.outputs[at]], theirs[other_entry.outputs[other_at]]
+        outputs.append(_row(f"output {at}", entry.output_names[at], output, other_output, tolerance))
+    named_there = _by_name(theirs)
+    for name, computed in _by_name(ours).items():
+        if name in named_there:
+            tensors.append(_row(computed.place, name, computed, named_there[name], tolerance))
+    return outputs, tensors
 
 
 def _counterparts(names: Sequence[str], others: Sequence[str]) -> list[int]:
@@ -76,8 +75,9 @@ def _all_computed(model: Model, entry: Entry, call: Call, arithmetic: str) -> di
         for index in op.outputs or ()
     }
     indices = tuple(dict.fromkeys([*places, *entry.outputs]))
-    maps = [tuple(TensorMap(str(index), index) for index in side) for side in (entry.inputs, indices)]
-    opened = replace(model, signature_defs=(Signature("all", entry.subgraph, maps[0], maps[1]),))
+    inputs = tuple(TensorMap(name, index) for name, index in zip(entry.input_names, entry.inputs, strict=True))
+    outputs = tuple(TensorMap(str(index), index) for index in indices)
+    opened = replace(model, signature_defs=(Signature("all", entry.subgraph, inputs, outputs),))
     reference = Reference(Case("model", opened, (Call(call.inputs, "all"),)), arithmetic)
     return {
         index: _Computed(places.get(index, ""), Operand(Spec(graph.tensors[index]), values), bound)
@@ -100,15 +100,16 @@ def _row(place: str, name: str, ours: _Computed, theirs: _Computed, tolerance: f
     expected, got = ours.operand.real, theirs.operand.real
     if (expected.dtype, expected.shape) != (got.dtype, got.shape):
         return Row(place, name, "wrong", mismatch(got, expected, lambda: 0) or "")
-    steps = [
-        float(each.operand.spec.scales.max(initial=0)) if each.operand.spec.is_quantized else 0
-        for each in (ours, theirs)
-    ]
-    bound = ours.bound * (steps[0] or 1) + theirs.bound * (steps[1] or 1) + tolerance
-    problem, error = mismatch(got, expected, lambda: bound), errors(got, expected)
-    size = (
-        largest_error([got], [expected], [bound])
-        if not any(steps)
-        else (float(error.max(initial=0)) / max(steps), "steps")
-    )
-    return Row(place, name, "wrong" if problem else "passed", problem or "", *size)
+    our_step, their_step = _step(ours.operand.spec), _step(theirs.operand.spec)
+    bound = ours.bound * (our_step or 1) + theirs.bound * (their_step or 1) + tolerance
+    problem = mismatch(got, expected, lambda: bound)
+    if step := max(our_step, their_step):
+        error, unit = float(errors(got, expected).max(initial=0)) / step, "steps"
+    else:
+        error, unit = largest_error([got], [expected], [bound])
+    return Row(place, name, "wrong" if problem else "passed", problem or "", error, unit)
+
+
+def _step(spec: Spec) -> float:
+    """The largest scale of a quantized tensor, and 0 for any other."""
+    return float(spec.scales.max(initial=0)) if spec.is_quantized else 0

@@ -3,7 +3,7 @@
 import json
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -33,6 +33,15 @@ def replacing_export(out: Path) -> Iterator[Path]:
             shutil.rmtree(scratch)
     except OSError as error:
         raise InvalidInputError(f"cannot write {out}: {error.strerror or error}") from error
+
+
+def require_outside(out: Path, sources: Iterable[str]) -> None:
+    """Refuse to replace a folder that the command reads from, or that the user stands in."""
+    if Path.cwd().is_relative_to(out.resolve()):
+        raise InvalidInputError(f"{out} would be replaced, and you are working in it; choose another folder")
+    for source in sources:
+        if Path(source).resolve().is_relative_to(out.resolve()):
+            raise InvalidInputError(f"{out} would be replaced, and it holds {source}; choose another folder")
 
 
 def require_replaceable(out: Path) -> None:

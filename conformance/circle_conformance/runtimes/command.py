@@ -46,30 +46,41 @@ class Command(Runner):
         if missing := _beyond_raw_files(case, expected):
             return "skipped", f"raw files cannot express {missing}"
         try:
-            path, outputs = self.write_model(case, model), []
+            outputs = []
         except UnsupportedError as error:
             return "skipped", error.message
         for call, arrays in zip(case.calls, expected, strict=True):
-            status, result = self._run_once(path, call, arrays)
+            self._empty_folder()
+            status, result = self._run_once(self.write_model(case, model), call, arrays)
             if status != "ran":
                 return status, result
             outputs.append(result)
         return "ran", outputs
 
+    def _empty_folder(self) -> None:
+        """What an earlier run left, such as its outputs or a compiled model, must not reach the next."""
+        for leftover in self.folder.iterdir():
+            if leftover.is_dir() and not leftover.is_symlink():
+                shutil.rmtree(leftover)
+            else:
+                leftover.unlink()
+
     def _run_once(self, model: Path, call: Call, expected: list[Array]) -> Answer:
         inputs, outputs = Path(f"{model}.input"), Path(f"{model}.output")
-        for leftover in self.folder.glob(f"{model.name}.*"):
-            leftover.unlink()
         write_raw(inputs, call.inputs)
         values = dict(zip(_PLACEHOLDERS, (model, inputs, outputs, len(call.inputs)), strict=True))
-        status = self._exit_status(
-            [_PLACEHOLDER.sub(lambda match: str(values[match[1]]), word) for word in self._words]
-        )
+        words = [_PLACEHOLDER.sub(lambda match: str(values[match[1]]), word) for word in self._words]
+        try:
+            status = self._exit_status(words)
+        except OSError as error:
+            return "crashed", f"cannot start {words[0]}: {error.strerror}"
         if status is None:
             return "timed out", f"no result within {self._timeout:g} s"
         if status < 0 or status in _SIGNALLED_THROUGH_A_SHELL:
             return "crashed", self.with_log(ending(status))
-        return ("unsupported", self.with_log(ending(status))) if status else read_outputs(outputs, expected)
+        if status:
+            return "unsupported", self.with_log(ending(status))
+        return read_outputs(outputs, expected)
 
     def _exit_status(self, words: list[str]) -> int | None:
         with self.log.open("wb") as log:

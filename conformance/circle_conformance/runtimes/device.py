@@ -26,5 +26,10 @@ class DeviceOutputs(Runner):
         folder = self._root / case.relative_folder
         if not any(folder.rglob(f"{OUTPUT_PREFIX}*")):
             return "unsupported", f"there are no files {OUTPUT_PREFIX}* in {case.relative_folder}"
-        answers = [read_outputs(call_folder(folder, at) / OUTPUT_PREFIX, arrays) for at, arrays in enumerate(expected)]
-        return next((answer for answer in answers if answer[0] != "ran"), ("ran", [arrays for _, arrays in answers]))
+        outputs = []
+        for number, arrays in enumerate(expected):
+            status, result = read_outputs(call_folder(folder, number) / OUTPUT_PREFIX, arrays)
+            if status != "ran":
+                return status, f"call {number}, {result}" if len(expected) > 1 else result
+            outputs.append(result)
+        return "ran", outputs

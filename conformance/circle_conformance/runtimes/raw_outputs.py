@@ -24,4 +24,6 @@ def read_outputs(prefix: Path, expected: Sequence[Array]) -> Answer:
             arrays.append(storage.decode(tensor, path.read_bytes()) if is_text else read_raw_file(path, tensor))
         except CircleError as error:
             return "wrong", f"output {position}: {error.message}"
+    if (surplus := Path(f"{prefix}{len(expected)}")).exists():
+        return "wrong", f"there is a file {surplus.name}, but the model has {len(expected)} outputs"
     return "ran", arrays

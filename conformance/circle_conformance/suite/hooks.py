@@ -15,6 +15,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    # The suite's module is the only path that pytest is meant to get. It would ignore a folder of models.
+    if config.getoption(OPTION) and (stray := config.option.file_or_dir[1:]):
+        raise pytest.UsageError(f"{stray[0]} stands among pytest's options; write --recipes {stray[0]}")
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(Outcome(settings_of(config)))
 

@@ -19,6 +19,7 @@ from circle_ref.errors import CircleError
 from circle_ref.progress import Progress
 
 JSON_FORMAT = 1
+_SKIP_REASONS_SHOWN = 5
 
 
 class Outcome:
@@ -29,6 +30,7 @@ class Outcome:
         self._errors: dict[str, list[str]] = defaultdict(list)
         self._objections: list[str] = []
         self._is_unusable = False
+        self._has_written_list = False
         self._is_interrupted = False
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
@@ -60,6 +62,8 @@ class Outcome:
         if self._is_interrupted:
             session.exitstatus = INTERRUPTED
         self._results.sort(key=lambda result: result.id)
+        if session.shouldfail:  # With -x or --maxfail, which pytest-xdist reports as an interrupt.
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
         is_finished = session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
         if not (self._settings.runtime.name and is_finished) or session.config.option.collectonly:
             return
@@ -87,6 +91,7 @@ class Outcome:
         if settings.write_known_failures:
             ids = (recipe.id for recipe in settings.selection.available if not recipe.refusal)
             write_entries(Path(settings.write_known_failures), entries_after(self._results, ids, settings.known))
+            self._has_written_list = True
         if settings.json or settings.report:
             rows = [
                 asdict(result) | {"surprise": result.surprise, "reproduce": settings.reproduction(result.id)}
@@ -105,11 +110,12 @@ class Outcome:
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         for text, tests in self._errors.items():
-            terminalreporter.line(
-                text if self._is_unusable else f"ERROR in {len(tests)} tests, first {tests[0]}:\n{text}"
-            )
-        for line in self._summary() if self._settings.runtime.name and not self._is_unusable else ():
-            terminalreporter.line(printable(line))
+            if not self._is_unusable:
+                terminalreporter.line(f"ERROR in {len(tests)} tests, first {tests[0]}:")
+            terminalreporter.line(text)
+        if self._settings.runtime.name and not self._is_unusable:
+            for line in self._summary():
+                terminalreporter.line(printable(line))
 
     def _summary(self) -> Iterator[str]:
         settings = self._settings
@@ -122,10 +128,20 @@ class Outcome:
             more = f" and {len(others)} more of {first.operator}" if others else ""
             yield f"{first.kind.upper()} ({first.surprise}): {first.id}{more}"
             yield from (f"    {line}" for line in (first.detail, settings.reproduction(first.id)) if line)
-        skips = Counter(result.detail for result in self._results if result.kind == "skipped")
-        yield from (f"{count} skipped: {reason}" for reason, count in skips.most_common(5))
+        yield from self._skips()
         yield from self._objections
         counts = ", ".join(f"{count} {kind}" for kind, count in self._counts().items())
-        yield f"{settings.runtime.name}: {counts}; {len(surprises)} not as the known failures list them"
-        if settings.write_known_failures:
+        yield f"{settings.runtime.name}: {counts}; {len(surprises)} unexpected"
+        if self._has_written_list:
             yield f"wrote {settings.write_known_failures}; give its new entries reasons of your own"
+
+    def _skips(self) -> Iterator[str]:
+        ids: dict[str, list[str]] = defaultdict(list)
+        for result in self._results:
+            if result.kind == "skipped":
+                ids[result.detail].append(result.id)
+        reasons = sorted(ids, key=lambda reason: -len(ids[reason]))
+        for reason in reasons[:_SKIP_REASONS_SHOWN]:
+            yield f"{len(ids[reason])} skipped: {reason} (first {ids[reason][0]})"
+        if rest := sum(len(ids[reason]) for reason in reasons[_SKIP_REASONS_SHOWN:]):
+            yield f"{rest} skipped for other reasons, which --json lists"

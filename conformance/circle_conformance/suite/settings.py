@@ -38,12 +38,16 @@ class Settings:
 
     def reproduction(self, id: str) -> str:
         """The command that runs one case again."""
-        selection = self.selection
-        sources = [("--exported", selection.exported), *(("--recipes", each) for each in selection.recipes)]
-        words = [
-            word for flag, value in (*sources, ("--goldens", selection.goldens)) if value for word in (flag, value)
-        ]
-        return shlex.join(["circle-conformance", "test", *self.runtime.arguments(), *words, "--id", id])
+        words = ["circle-conformance", "test", *self.runtime.arguments()]
+        if self.selection.exported:
+            words += ["--exported", self.selection.exported]
+        for source in self.selection.recipes:
+            words += ["--recipes", source]
+        if self.selection.goldens:
+            words += ["--goldens", self.selection.goldens]
+        for name, number in self.limits.items():
+            words += ["--limit", f"{name}={number}"]
+        return shlex.join([*words, "--id", id])
 
 
 def settings_of(config: pytest.Config) -> Settings:

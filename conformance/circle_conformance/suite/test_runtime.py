@@ -7,7 +7,7 @@ import pytest
 
 from circle_conformance.reference import main_type
 from circle_conformance.runtimes.runner import Runner
-from circle_conformance.selection import StaleGoldenError
+from circle_conformance.selection import may_lack_a_result
 from circle_conformance.suite.settings import Settings
 from circle_conformance.verdict import Result, Verdict, judge
 from circle_recipes import Recipe
@@ -46,10 +46,13 @@ def _outcome(recipe: Recipe, runner: Runner, settings: Settings) -> tuple[str, V
     try:
         reference = selection.reference(recipe, runner.arithmetic)
     except CircleError as error:
-        if selection.recipes and not isinstance(error, StaleGoldenError):
+        if may_lack_a_result(recipe, error):
             return "none", Verdict("skipped", f"the reference has no result: {error}")
         raise pytest.fail.Exception(str(error), pytrace=False) from None
     label = main_type(reference.case, recipe.operator)
     if reference.arithmetic != runner.arithmetic and not selection.exported:
         return label, Verdict("skipped", f"the case is about the arithmetic {reference.arithmetic}")
-    return label, judge(runner, reference, reference.outputs, runner.one_step)
+    verdict = judge(runner, reference, reference.outputs, runner.one_step)
+    if verdict.kind == "passed" and not any(reference.outputs):
+        return label, Verdict("skipped", "the model has no outputs to compare")
+    return label, verdict

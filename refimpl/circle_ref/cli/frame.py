@@ -78,10 +78,15 @@ def dispatch(program: str, description: str, commands: Sequence[ModuleType], arg
         command.configure(subparser)
         add_version(subparser)
         subparser.set_defaults(module=command, limit=[])
-    options, others = parser.parse_known_args(arguments)
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    if not words or words[0] not in subparsers.choices:
+        parser.parse_args(words[:1])  # Exits with the help, the version or an error.
+    # Only a parser without subcommands lets options stand between its positional arguments.
+    chosen = subparsers.choices[words[0]]
+    options, others = chosen.parse_known_intermixed_args(words[1:])
     options.others = others
-    if options.others and not getattr(options.module, "PASSES_ON", False):
-        parser.error(f"unrecognized arguments: {' '.join(options.others)}")
+    if others and not getattr(options.module, "PASSES_ON", False):
+        chosen.error(f"unrecognized arguments: {' '.join(others)}")
     with limited_by(Limits(**dict(options.limit))):
         return reporting_errors(program, lambda: options.module.main(options))
 

@@ -45,8 +45,10 @@ def main(options: argparse.Namespace) -> int:
 
 
 def _show_subgraph(model: Model, number: int, options: argparse.Namespace) -> None:
-    graph, plan = model.subgraphs[number], Machine(model, arithmetic_named(options.arithmetic)).plan(number)
-    listed = {"input": graph.inputs, "output": graph.outputs, "tensor": range(len(graph.tensors) * options.tensors)}
+    graph = model.subgraphs[number]
+    plan = Machine(model, arithmetic_named(options.arithmetic)).plan(number)
+    tensors = range(len(graph.tensors)) if options.tensors else ()
+    listed = {"input": graph.inputs, "output": graph.outputs, "tensor": tensors}
     for role, indices in listed.items():
         for index in indices:
             _show(f"  {role} %{index} {tensor_line(graph.tensors[index])}")
@@ -56,9 +58,8 @@ def _show_subgraph(model: Model, number: int, options: argparse.Namespace) -> No
         except CircleError as error:
             rule = f"{error.kind}: {error.message}"
         operands = ["-" if index < 0 else f"%{index}" for index in operator.inputs or ()]
-        settings = [
-            f"{name}={value!r}" for name, value in (operator.options.changed() if operator.options else {}).items()
-        ]
+        changed = operator.options.changed() if operator.options else {}
+        settings = [f"{name}={value!r}" for name, value in changed.items()]
         results = ", ".join(f"%{index}" for index in operator.outputs or ())
         _show(f"  {position:4} {results} = {definition_name(operator)}({', '.join(operands + settings)}) [{rule}]")
 

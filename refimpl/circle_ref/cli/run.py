@@ -6,8 +6,9 @@ samples, or a prefix of raw files. With none, seeded inputs are used.
 
 import argparse
 from collections.abc import Iterable
+from pathlib import Path
 
-from circle_ref import Interpreter, Model, load, seeded_inputs
+from circle_ref import Interpreter, InvalidInputError, Model, load, seeded_inputs
 from circle_ref.cli import frame
 from circle_ref.cli.describe import array_line
 from circle_ref.execution.entry import entry_point
@@ -23,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     help = "write the outputs: .npz (as output0, ...), .npy, .h5, or else raw files with this prefix"
     parser.add_argument("--out", metavar="FILE", help=help)
     parser.add_argument("--signature", metavar="KEY", help="the signature to run (default: subgraph 0)")
-    parser.add_argument("--seed", type=int, default=0, metavar="N", help="the seed of the seeded inputs (default: 0)")
+    parser.add_argument("--seed", type=int, metavar="N", help="the seed of the seeded inputs (default: 0)")
     parser.add_argument(
         "--trace", action="store_true", help="show each operator, its rule of arithmetic and its results"
     )
@@ -32,9 +33,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(options: argparse.Namespace) -> int:
+    if options.inputs and options.seed is not None:
+        raise InvalidInputError("give either input files or --seed")
+    if options.out and _overwrites(Path(options.out), options.inputs):
+        raise InvalidInputError(f"--out would overwrite the input {options.out}")
     model = load(options.model)
-    interpreter, entry = Interpreter(model, arithmetic=options.arithmetic), entry_point(model, options.signature)
-    samples, results = list(_samples(model, options)), []
+    interpreter = Interpreter(model, arithmetic=options.arithmetic)
+    entry = entry_point(model, options.signature)
+    samples = list(_samples(model, options))
+    results = []
     steps = len(samples) * len(model.subgraphs[entry.subgraph].operators)
     with Progress("operators", steps) as progress:
 
@@ -59,12 +66,17 @@ def main(options: argparse.Namespace) -> int:
     return frame.SUCCESS
 
 
+def _overwrites(out: Path, inputs: Iterable[str]) -> bool:
+    return out.is_file() and out.resolve() in [Path(name).resolve() for name in inputs]
+
+
 def _samples(model: Model, options: argparse.Namespace) -> Iterable[list[Array]]:
     if options.inputs:
         from circle_ref.formats.tensor_files import read_samples
 
         return read_samples(options.inputs, entry_point(model, options.signature).input_tensors)
-    inputs = seeded_inputs(model, seed=options.seed, signature=options.signature)
+    seed = options.seed or 0
+    inputs = seeded_inputs(model, seed=seed, signature=options.signature)
     if inputs:
-        print(f"No inputs given: using seeded inputs (seed {options.seed}).")
+        print(f"No inputs given: using seeded inputs (seed {seed}).")
     return [inputs]
