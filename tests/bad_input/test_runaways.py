@@ -81,13 +81,13 @@ def test_the_work_allowed_grows_with_the_data_and_can_be_set(tmp_path):
         g.constant(np.zeros(constant_bytes), "u8")
         return g.case("", runaways.filled(g, (100, 100))).model, [np.zeros(input_bytes, np.uint8)]
 
-    limits = Limits(work=10_000)
+    limits = Limits(work=15_000)
     with pytest.raises(LimitError, match=r"\(work\)"):
         circle_ref.run(*filling(), limits=limits)
     assert circle_ref.run(*filling(input_bytes=2**16), limits=limits)[0].sum() == 10_000
     assert circle_ref.run(*filling(constant_bytes=2**16), limits=limits)[0].sum() == 10_000
     circle_ref.save(filling()[0], tmp_path / "a.circle")
-    assert [main(["run", str(tmp_path / "a.circle"), "--limit", f"work={n}"]) for n in (10_000, 20_000)] == [2, 0]
+    assert [main(["run", str(tmp_path / "a.circle"), "--limit", f"work={n}"]) for n in (15_000, 30_000)] == [2, 0]
 
 
 def test_a_loop_that_changes_only_a_variable_is_not_taken_for_an_endless_one():
