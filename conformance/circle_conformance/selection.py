@@ -73,7 +73,9 @@ class Selection:
     def cases(self) -> list[Recipe]:
         """The chosen cases that have a result. It is an error if there are none."""
         if not (cases := [recipe for recipe in self.chosen if not recipe.refusal]):
-            raise InvalidInputError("no case matches the selection")
+            part, parts = self.shard
+            where = f" in shard {part}/{parts}" if parts > 1 else ""
+            raise InvalidInputError(f"no case matches the selection{where}")
         return cases
 
     @cached_property

@@ -146,6 +146,11 @@ def test_options_may_stand_between_positional_arguments():
     assert np.fromfile("out0", np.float32).tolist() == np.maximum(X, 0).ravel().tolist()
 
 
+def test_two_dashes_end_the_options():
+    circle_ref.save(circle_ref.load("m.circle"), "-m.circle")
+    assert main(["run", "--", "-m.circle"]) == 0
+
+
 def test_run_neither_ignores_a_seed_nor_overwrites_its_input():
     np.savez("io.npz", input0=X)
     assert main(["run", "m.circle", "io.npz", "--seed", "1"]) == 2

@@ -25,7 +25,8 @@ from circle_ref.progress import Progress
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("out", metavar="OUT", help="the folder to write")
-    parser.add_argument("sources", nargs="*", metavar="SOURCE", help="your own models or cases, as with --recipes")
+    help = "your own models or cases, as with --recipes"
+    parser.add_argument("sources", nargs="*", default=[], metavar="SOURCE", help=help)
     parser.add_argument("--layout", choices=LAYOUTS, default="raw", help="how arrays are stored (default: raw)")
     shared.add_comparison(parser, "exact")
     frame.add_arithmetic(parser)

@@ -83,7 +83,9 @@ def dispatch(program: str, description: str, commands: Sequence[ModuleType], arg
         parser.parse_args(words[:1])  # Exits with the help, the version or an error.
     # Only a parser without subcommands lets options stand between its positional arguments.
     chosen = subparsers.choices[words[0]]
-    options, others = chosen.parse_known_intermixed_args(words[1:])
+    # In intermixed parsing, older versions of Python lose the "--" that ends the options.
+    parse = chosen.parse_known_args if "--" in words else chosen.parse_known_intermixed_args
+    options, others = parse(words[1:])
     options.others = others
     if others and not getattr(options.module, "PASSES_ON", False):
         chosen.error(f"unrecognized arguments: {' '.join(others)}")

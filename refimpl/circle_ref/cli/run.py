@@ -20,7 +20,7 @@ from circle_ref.progress import Progress
 
 def configure(parser: argparse.ArgumentParser) -> None:
     frame.add_model(parser)
-    parser.add_argument("inputs", nargs="*", metavar="INPUT", help="input files")
+    parser.add_argument("inputs", nargs="*", default=[], metavar="INPUT", help="input files")
     help = "write the outputs: .npz (as output0, ...), .npy, .h5, or else raw files with this prefix"
     parser.add_argument("--out", metavar="FILE", help=help)
     parser.add_argument("--signature", metavar="KEY", help="the signature to run (default: subgraph 0)")
