@@ -25,8 +25,9 @@ def _rescales_to_compare(use: Use) -> bool:
     return use.label in ("qi8", "qu8") or (use.label == "qi16" and use.name in ("EQUAL", "NOT_EQUAL"))
 
 
-def _differ_in_scale(use: Use) -> bool:
-    return use.label == "qi16" and use.x.scale != use.inputs[1].scale
+def _stored_order_differs(use: Use) -> Array | bool:
+    x, y = use.inputs
+    return use.label == "qi16" and np.sign(x.centered - y.centered) != np.sign(x.real - y.real)
 
 
 def _sum_multiplier(use: Use) -> float:
@@ -128,7 +129,9 @@ def _peephole_is_cut_short(use: Use) -> bool:
 
 
 def _clips_off_centre(use: Use) -> bool:
-    return use.label == "qi8" and use.options["proj_clip"] > 0 and use.y.zero_point != 0
+    matrices = sum(each.spec.label == "qi8" and each.spec.tensor.buffer != 0 for each in use.inputs)
+    has_projection = matrices % 2 == 1
+    return use.label == "qi8" and has_projection and use.options["proj_clip"] > 0 and use.y.zero_point != 0
 
 
 FAULTS = [
@@ -165,7 +168,7 @@ FAULTS = [
     Fault("DIV/small_quotients", "wrong", "DIV", lambda use: _division_shift(use) > 31),
     Fault("DIV/huge_quotients", "wrong", "DIV", lambda use: _division_shift(use) < 0),
     Fault("FLOOR_MOD/least_by_minus_one", "crashed", "FLOOR_MOD", _least_by_minus_one),
-    Fault("NOT_EQUAL/each_type/dtype=i16", "wrong", "NOT_EQUAL", lambda use: use.label == "i16" and use.y.values),
+    Fault("NOT_EQUAL/each_type/dtype=i16", "wrong", "NOT_EQUAL", lambda use: use.label == "i16"),
     Fault(
         "LESS/scale_from_one_up/scales=1x0.9999",
         "crashed",
@@ -194,7 +197,7 @@ FAULTS = [
     ),
     Fault("LOCAL_RESPONSE_NORMALIZATION/alexnet", "wrong", "LOCAL_RESPONSE_NORMALIZATION", _lacks_last_neighbour),
     Fault("RFFT2D/cut_or_padded/length=4x1", "wrong", "RFFT2D", lambda use: use.inputs[1].values[1] == 1),
-    Fault("LESS/differing_scales/dtype=qi16", "wrong", "LESS LESS_EQUAL GREATER GREATER_EQUAL", _differ_in_scale),
+    Fault("LESS/differing_scales/dtype=qi16", "wrong", "LESS LESS_EQUAL GREATER GREATER_EQUAL", _stored_order_differs),
     Fault("ATAN2/stretches_its_first_operand", "wrong", "ATAN2", lambda use: use.x.shape != use.inputs[1].shape),
     # Moving data
     Fault(
