@@ -102,4 +102,4 @@ def _golden(fields: dict[str, Any]) -> Golden:
     if not (isinstance(runtimes, list) and all(isinstance(text, str) for text in (id, digest, *runtimes))):
         raise MalformedFileError("id and digest must be strings, and confirmed_by a list of strings")
     outputs = tuple(tuple(map(Frozen.from_json, call)) for call in fields["outputs"])
-    return Golden(id, digest, outputs, tuple(runtimes))
+    return Golden(id, digest, outputs, tuple(runtimes), tuple(map(float, fields.get("bounds", ()))))

@@ -33,7 +33,7 @@ class TFLiteInterface(Runtime):
             self._is_allocated = True
         for detail, values in zip(details, inputs, strict=True):
             if values.size:
-                interpreter.set_tensor(detail["index"], values)
+                interpreter.set_tensor(detail["index"], _for_binding(values))
         interpreter.invoke()
         return [self._output(detail) for detail in interpreter.get_output_details()]
 
@@ -46,3 +46,10 @@ class TFLiteInterface(Runtime):
 
     def run_signature(self, key: str, inputs: Mapping[str, Array]) -> Mapping[str, Array]:
         return self._interpreter.get_signature_runner(key)(**inputs)
+
+
+def _for_binding(values: Array) -> Array:
+    """Of a rank-0 array of objects, the binding would copy the bytes of the pointer."""
+    if values.dtype == object and values.ndim == 0:
+        return np.ndarray((), f"S{len(values.item())}", values.item())
+    return values
