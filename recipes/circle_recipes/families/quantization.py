@@ -135,7 +135,7 @@ def each_type(g: Graph, dtype: str) -> Value:
     return g.op("DEQUANTIZE", g.input(dtype, (5, 9)), out="f32")
 
 
-@cases("DEQUANTIZE", dtype=[*QUANTIZED, "f16", "qi2", "qi4", "qu4", "qi32", "qi64"])
+@cases("DEQUANTIZE", dtype=[*QUANTIZED, "f16", "qi2", "qi4", "qu4", "qu16", "qi32", "qi64"])
 def constant(g: Graph, dtype: str) -> Value:
     return g.op("DEQUANTIZE", g.random_constant(dtype, (3, 7), (-1, 2)), out="f32")
 

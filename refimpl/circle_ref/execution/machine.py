@@ -136,6 +136,8 @@ class Machine:
         for index in plan.variables:
             frame.setdefault(index, self.state.get(("variable", plan.number, index)) or plan.initial_value(index))
         for step in plan.steps:
+            if step.fills_variable and ("variable", plan.number, step.outputs[0]) in self.state:
+                continue
             try:
                 inputs = [None if at == ABSENT else frame.get(at) or plan.initial_value(at) for at in step.inputs]
                 spend(STEPS_PER_OPERATOR + sum([each.values.size for each in inputs if each]))

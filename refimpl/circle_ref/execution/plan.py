@@ -59,6 +59,12 @@ class Step:
     last_uses: tuple[int, ...]
     """The tensors that nothing needs once this step is done."""
 
+    @cached_property
+    def fills_variable(self) -> bool:
+        """Whether it is a DEQUANTIZE of a constant into a variable, which is how float16 models start their state."""
+        site = self.kernel.choice.site
+        return self.operator.name == "DEQUANTIZE" and site["x"].is_constant and site.output.tensor.is_variable
+
 
 class Plan:
     def __init__(self, context: Context, number: int) -> None:

@@ -44,13 +44,14 @@ def _zero_point_error(trial: Trial) -> Array:
 
 @kernel(
     "DEQUANTIZE",
-    types=QUANTIZED | GGML | MX | {"f16", "bf16", "qi2", "qi4", "qu4", "qi32", "qi64"},
+    types=QUANTIZED | GGML | MX | {"f16", "bf16", "qi2", "qi4", "qu4", "qu16", "qi32", "qi64"},
     accuracy=Accuracy("exact without a zero point, else 3 * u * scale * (|x| + |zero_point|)", _zero_point_error),
 )
 def dequantize(x: Operand, *, output: Spec) -> Real:
     """`scale * (x - zero_point)` as float32, with one scale, one for each channel, or one for each block.
 
     Half-precision floats are widened, and the GGML and MX types give the numbers that they stand for.
+    From a constant into a variable tensor, it gives the first state, and so runs only once after each reset.
     """
     require(output.label in FLOAT, f"the output must be a float, not {output.label}")
     return x.dequantized

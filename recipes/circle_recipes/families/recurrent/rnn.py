@@ -57,6 +57,16 @@ def state_and_reset(g: Graph, op: str, form: Form) -> list[Value]:
     return outputs
 
 
+@cases(SEQUENCE, start=[0, 0.5])
+def state_from_float16(g: Graph, start: float) -> list[Value]:
+    """Converting to float16 also stores the first state in it. That must not replace the state of later calls."""
+    *parameters, state = _layer(g)
+    g.ops("DEQUANTIZE", g.constant(np.full((BATCH, UNITS), start), "f16"), out=[state])
+    outputs = _add(g, SEQUENCE, FLOAT, g.input("f32", sequence_shape(False)), *parameters, state)
+    call_twice_and_reset(g)
+    return outputs
+
+
 @cases([SEQUENCE, BIDIRECTIONAL], form=FORMS)
 def time_major(g: Graph, op: str, form: Form) -> list[Value]:
     return _model(g, op, form, time_major=True)
