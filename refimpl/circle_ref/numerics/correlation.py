@@ -1,5 +1,6 @@
 """The sums of products behind the convolutions. Each works in the float type of x, with weights of the same type."""
 
+import itertools
 import math
 from collections.abc import Iterator
 
@@ -9,7 +10,7 @@ from circle_ref.errors import require
 from circle_ref.limits import STEPS_PER_OPERATOR, checked_shape, spend, spend_products
 from circle_ref.model.types import Array
 from circle_ref.numerics.shapes import require_rank, require_shape
-from circle_ref.numerics.windows import Window, sweep_of
+from circle_ref.numerics.windows import Window, landings, sweep_of
 
 _BLOCK_ELEMENTS = 2**17  # Windows overlap, so they are copied out only a few rows at a time.
 
@@ -73,19 +74,23 @@ def spread(x: Array, weights: Array, window: Window, output_shape: Array) -> Arr
     _require_ranks(x, weights, window)
     require_shape(output_shape, "output_shape", (x.ndim,))
     shape = checked_shape(output_shape)
-    sweep = sweep_of(window, shape[1:-1], weights.shape[1:-1])
+    taps = weights.shape[1:-1]
+    require(min(taps) >= 1, f"the window's sizes {list(taps)} must be positive")
     require(shape[-1] == len(weights), f"output_shape has {shape[-1]} channels, but the weights {len(weights)}")
-    require_shape(x, f"for output_shape {list(shape)}, the input", (shape[0], *sweep.positions, weights.shape[-1]))
+    require_shape(x, f"for output_shape {list(shape)}, the input", (shape[0], *x.shape[1:-1], weights.shape[-1]))
+    sums = np.zeros(shape, x.dtype)
+    if not (x.size and sums.size):
+        return sums
 
-    padded = sweep.blank(len(x), len(weights), x.dtype)
-    windows, weights = sweep.view(padded), weights[(slice(None), *sweep.taps)]
-    rows = x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
+    rows = x.reshape(-1, x.shape[-1])
     spend_products(len(rows) * weights.size)
-    for tap in np.ndindex(weights.shape[1:-1]) if weights.size else ():
-        spend(STEPS_PER_OPERATOR)
-        targets = windows[(..., *tap, slice(None))]
-        targets += (rows @ weights[(slice(None), *tap)].T).reshape(targets.shape)
-    return sweep.interior(padded)
+    spend(STEPS_PER_OPERATOR * math.prod(taps))
+    axes = [landings(window, axis, shape[1 + axis], count, x.shape[1 + axis]) for axis, count in enumerate(taps)]
+    for landing in itertools.product(*axes):
+        tap, sources, targets = zip(*landing, strict=True)
+        products = (rows @ weights[(slice(None), *tap)].T).reshape(*x.shape[:-1], -1)
+        sums[(slice(None), *targets)] += products[(slice(None), *sources)]
+    return sums
 
 
 def _require_ranks(x: Array, weights: Array, window: Window) -> None:

@@ -52,13 +52,6 @@ class Sweep(NamedTuple):
     origin: Shape
     """Where the first kept tap of the first window lies in the padded array."""
 
-    def blank(self, batch: int, channels: int, dtype: np.dtype[Any], fill: float = 0) -> Array:
-        """An array of padding alone, with room for the image."""
-        return np.full(checked_shape((batch, *self.padded_sizes, channels)), fill, dtype)
-
-    def interior(self, padded: Array) -> Array:
-        return padded[(slice(None), *self.image)]
-
     def view(self, padded: Array) -> Array:
         """The windows [batch, *positions, *taps, channels] of a contiguous padded array, sharing its memory."""
         batch_step, *steps, channel_step = padded.strides
@@ -75,8 +68,8 @@ class Sweep(NamedTuple):
         """The windows of x [batch, *sizes, channels], with `fill` for the padding."""
         if self.padded_sizes == x.shape[1:-1]:
             return self.view(np.ascontiguousarray(x))
-        padded = self.blank(len(x), x.shape[-1], x.dtype, fill)
-        self.interior(padded)[...] = x
+        padded = np.full(checked_shape((len(x), *self.padded_sizes, x.shape[-1])), fill, x.dtype)
+        padded[(slice(None), *self.image)] = x
         return self.view(padded)
 
 
@@ -88,18 +81,23 @@ def sweep_of(window: Window, image_sizes: Shape, window_sizes: Shape) -> Sweep:
     return Sweep(window, *zip(*(_along_axis(window.padding, *axis) for axis in axes), strict=True))
 
 
-def _along_axis(padding: str, size: int, taps: int, stride: int, dilation: int) -> tuple[int, slice, int, slice, int]:
+def _placement(padding: str, size: int, taps: int, stride: int, dilation: int) -> tuple[int, int]:
+    """How many places the window takes along one axis, and how far ahead of the image the first one starts."""
     reach = (taps - 1) * dilation + 1
     if padding == "SAME":
         positions = _divide_up(size, stride)
     else:
         require(reach < size + 2 * stride, f"a window that spans {reach} does not fit a size of {size} unpadded")
         positions = max((size - reach) // stride + 1, 0)
+    return positions, max((positions - 1) * stride + reach - size, 0) // 2
+
+
+def _along_axis(padding: str, size: int, taps: int, stride: int, dilation: int) -> tuple[int, slice, int, slice, int]:
+    positions, before = _placement(padding, size, taps, stride, dilation)
     if positions == 0:
         return 0, slice(0, 0), size, slice(0, size), 0
 
     travel = (positions - 1) * stride
-    before = max(travel + reach - size, 0) // 2
     first_tap = max(_divide_up(before - travel, dilation), 0)
     end_tap = min(_divide_up(before + size, dilation), taps)
     start = first_tap * dilation - before  # in the image's coordinates
@@ -108,6 +106,19 @@ def _along_axis(padding: str, size: int, taps: int, stride: int, dilation: int) 
         start = end = 0
     lead = max(-start, 0)
     return positions, slice(first_tap, end_tap), lead + max(size, end), slice(lead, lead + size), lead + start
+
+
+def landings(window: Window, axis: int, size: int, taps: int, count: int) -> list[tuple[int, slice, slice]]:
+    """Along one axis, for each tap that meets the image: which of `count` windows it meets it in, and where."""
+    stride, dilation = window.strides[axis], window.dilations[axis]
+    _, before = _placement(window.padding, size, taps, stride, dilation)
+    found = []
+    for tap in range(taps):
+        start = tap * dilation - before
+        first, end = max(_divide_up(-start, stride), 0), min(_divide_up(size - start, stride), count)
+        if first < end:
+            found.append((tap, slice(first, end), slice(start + first * stride, start + end * stride, stride)))
+    return found
 
 
 def _divide_up(dividend: int, divisor: int) -> int:

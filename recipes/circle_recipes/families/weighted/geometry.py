@@ -101,6 +101,12 @@ def upsampled_valid(g: Graph, form: Form, strides: Shape, spare: bool) -> Value:
     return _spread(g, "TRANSPOSE_CONV", form, (2, 3), (3, 2), size, strides=strides, padding="VALID")
 
 
+@cases("TRANSPOSE_CONV", form=forms("f32", "qi8-c"), padding=PADDINGS, size=[(4, 5), (3, 7), (10, 2)])
+def other_window_count(g: Graph, form: Form, padding: str, size: Shape) -> Value:
+    """The output has room for fewer windows than the input has pixels, or for more, as after ONE merges a SLICE."""
+    return _spread(g, "TRANSPOSE_CONV", form, (3, 2), (3, 4), size, strides=(2, 2), padding=padding)
+
+
 @cases("TRANSPOSE_CONV")
 def filter_beyond_output(g: Graph) -> Value:
     return _spread(g, "TRANSPOSE_CONV", F32, (2, 3), (8, 7), (3, 3), strides=(2, 1))
@@ -184,7 +190,8 @@ def _asking_for(g: Graph, op: str, shape: list[int], strides: Shape = (1, 2, 2))
     return layer(g, op, *operands(g, op, F32), output_shape=g.constant(shape), strides=strides)
 
 
-@rejects(TRANSPOSED, InvalidModelError, "the input must have shape", shape=[[1, 8, 6, 4], [2, 9, 6, 4], [2, 8, 4, 4]])
+@rejects(TRANSPOSED, InvalidModelError, "the input must have shape", shape=[[1, 8, 6, 4]])
+@rejects(["CONV_3D_TRANSPOSE"], InvalidModelError, "the input must have shape", shape=[[2, 9, 6, 4], [2, 8, 4, 4]])
 @rejects(TRANSPOSED, InvalidModelError, "channels, but the weights", shape=[[2, 8, 6, 3]])
 @rejects(TRANSPOSED, InvalidModelError, "output_shape must have shape", shape=[[2, 8, 6]])
 @rejects(TRANSPOSED, InvalidModelError, "negative size", shape=[[2, -1, 6, 4]])

@@ -21,8 +21,8 @@ from circle_ref.numerics.accumulators import centered_factors
 from circle_ref.numerics.activation import Activation
 from circle_ref.numerics.correlation import spread
 from circle_ref.numerics.hybrid import quantize_items
-from circle_ref.numerics.shapes import require_rank
-from circle_ref.numerics.windows import Window
+from circle_ref.numerics.shapes import require_rank, require_shape
+from circle_ref.numerics.windows import Window, sweep_of
 from circle_ref.ops.weighted.forms import HYBRID_FLOAT_SUM, biased, is_hybrid
 from circle_ref.ops.weighted.integer_convolution import in_one_scheme, in_tflite_scheme, requantized
 
@@ -41,8 +41,9 @@ def transpose_conv(
 
         y[n, h * stride + i - top, w * stride + j - left, o] += x[n, h, w, c] * weights[o, i, j, c]
 
-    The windows are those of a CONV_2D over `output_shape`, which must have H by W of them. What falls on
-    that convolution's padding is dropped. The bias [O] is added everywhere.
+    `top` and `left` are the padding of a CONV_2D over `output_shape`. That convolution usually has H by W windows,
+    but need not: ONE merges a following SLICE into `output_shape`. What falls outside the output is dropped.
+    The bias [O] is added everywhere.
     """
     return biased(spread(x, weights.astype(np.float64), window, output_shape), bias, fused_activation_function)
 
@@ -109,7 +110,13 @@ def conv_3d_transpose(
     window: Window,
     fused_activation_function: Activation,
 ) -> Real:
-    """TRANSPOSE_CONV with a depth axis and dilation: x is [N, D, H, W, I], the weights [depth, height, width, O, I]."""
+    """TRANSPOSE_CONV with a depth axis and dilation: x is [N, D, H, W, I], the weights [depth, height, width, O, I].
+
+    A CONV_3D over `output_shape` must have D by H by W windows.
+    """
     require_rank(weights, "the weights", 5)
     filters = np.moveaxis(weights.astype(np.float64), 3, 0)
-    return biased(spread(x, filters, window, output_shape), bias, fused_activation_function)
+    sums = spread(x, filters, window, output_shape)
+    positions = sweep_of(window, sums.shape[1:-1], filters.shape[1:-1]).positions
+    require_shape(x, f"for output_shape {list(sums.shape)}, the input", (len(x), *positions, x.shape[-1]))
+    return biased(sums, bias, fused_activation_function)
