@@ -83,6 +83,13 @@ def differing_scales_of_value(g: Graph) -> Value:
     return g.op("PADV2", x, g.constant([[1, 1]]), g.constant([-21], quantized("qi8", 0.25)))
 
 
+@cases("PADV2", border={"qu8": ("qu8", 0), "qi8": ("qi8", -128), "qi16": ("qi16", -32768)})
+@rejects("PADV2", InvalidModelError, "does not fit", border={"below": ("qu8", -1), "above": ("qi8", 128)})
+def int64_value(g: Graph, border: tuple[str, int]) -> Value:
+    dtype, value = border
+    return g.op("PADV2", g.input(dtype, (3,)), g.constant([[1, 2]]), g.constant(value, "i64"))
+
+
 @cases("MIRROR_PAD", mode=["REFLECT"], border=[(0, 1), (2, 0), (3, 3)])
 @cases("MIRROR_PAD", mode=["SYMMETRIC"], border=[(0, 1), (2, 0), (4, 4)])
 @rejects("MIRROR_PAD", InvalidModelError, "by at most 3", mode=["REFLECT"], border=[(4, 0), (0, 4)])

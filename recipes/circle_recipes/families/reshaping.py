@@ -29,6 +29,12 @@ def operand_against_option(g: Graph, shape: Any) -> Value:
     return g.op("RESHAPE", g.input("f32", (2, 3)), g.constant(shape), new_shape=(1, 6))
 
 
+@cases("RESHAPE", declared=[(6,), (3, 1, 2)])
+@rejects("RESHAPE", InvalidModelError, "do not fill", declared=[(5,)])
+def only_declared(g: Graph, declared: Shape) -> Value:
+    return g.op("RESHAPE", g.input("f32", (2, 3)), out_shape=declared, omit_options=True)
+
+
 @cases("RESHAPE")
 def int64_shape(g: Graph) -> Value:
     return g.op("RESHAPE", g.input("f32", (2, 3)), g.constant([3, 2], "i64"))

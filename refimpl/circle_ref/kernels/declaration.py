@@ -129,7 +129,7 @@ def kernel(
     main:     the parameter whose type selects the kernel, or "output". By default the first operand.
     when:     a further condition for choosing this kernel.
     rule:     "litert", "luci" or "hybrid" for integer arithmetic that a float kernel can stand in for.
-              "litert" is implied when all types are quantized.
+              "litert" is implied when all types are quantized, unless the kernel says "real" or "plain".
     source:   where the definition comes from.
     ignores:  for each option that has no effect on the result, the reason.
     """

@@ -84,7 +84,7 @@ def choose(
 def _is_used_by(arithmetic: Arithmetic, kernel: Kernel) -> bool:
     if kernel.rule == "hybrid":
         return arithmetic.hybrid_kernels
-    return kernel.rule in (None, "real") or arithmetic.integer_kernels
+    return kernel.rule in (None, "plain", "real") or arithmetic.integer_kernels
 
 
 def _paired_inputs(kernel: Kernel, inputs: Sequence[Spec | None]) -> tuple[tuple[Parameter, Spec | None], ...]:

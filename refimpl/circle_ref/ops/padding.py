@@ -3,10 +3,10 @@
 import numpy as np
 
 from circle_ref.errors import require
-from circle_ref.kernels import Array, Ints, Moved, kernel
+from circle_ref.kernels import Array, Ints, Moved, Site, kernel
 from circle_ref.limits import checked_shape
 from circle_ref.model.graph import Shape
-from circle_ref.model.types import ANY
+from circle_ref.model.types import ANY, QUANTIZED
 from circle_ref.numerics.shapes import require_shape, single
 from circle_ref.ops.slicing import paste
 
@@ -29,6 +29,18 @@ def pad_with_value(x: Moved, paddings: Ints, value: Moved | None, *, zero: Array
     result = np.full(_padded_shape(x, paddings), zero if value is None else single(value, "value"), x.dtype)
     paste(x, result, paddings[:, 0])
     return result
+
+
+def _has_wide_value(site: Site) -> bool:
+    return site["value"].label == "i64" and site["x"].stores_like(site.output)
+
+
+@kernel("PADV2", types=QUANTIZED, when=_has_wide_value, rule="plain", source="TICO's serializer")
+def pad_with_stored_value(x: Moved, paddings: Ints, value: Ints, *, zero: Array) -> Moved:
+    """An INT64 `value` with no scale is the border's stored value. TICO pads in this way before a MAX_POOL_2D."""
+    stored = value.astype(x.dtype)
+    require((stored == value).all(), f"value {value.tolist()} does not fit in {x.dtype}")
+    return pad_with_value(x, paddings, stored, zero=zero)
 
 
 @kernel("MIRROR_PAD", types=ANY)

@@ -6,26 +6,27 @@ from collections.abc import Sequence
 import numpy as np
 
 from circle_ref.errors import require
-from circle_ref.kernels import Array, Ints, Moved, kernel
+from circle_ref.kernels import Array, Ints, Moved, Spec, kernel
 from circle_ref.limits import checked_shape
 from circle_ref.model.types import ANY, PACKED, dtype_of
 from circle_ref.numerics.shapes import broadcast_shape, checked_axis, require_rank, require_shape, single
 
 
 @kernel("RESHAPE", types=ANY)
-def reshape(x: Moved, shape: Ints | None, *, new_shape: Sequence[int] | None) -> Moved:
+def reshape(x: Moved, shape: Ints | None, *, new_shape: Sequence[int] | None, output: Spec) -> Moved:
     """The elements of x in row-major order, under another shape. One size may be -1, for whatever is left.
 
-    The operand `shape` decides if it is a vector, and otherwise the option `new_shape`. With neither, the result
-    is a scalar. Old files also spell a scalar as a `new_shape` of [0]. Where a -1 stands beside a 0, the zeros of
-    both shapes are left out in finding it, so [0, 2, 3] under [0, -1] is [0, 6].
+    The operand `shape` decides if it is a vector, and otherwise the option `new_shape`. With neither, one element
+    becomes a scalar, and any other number takes the output's declared shape. Old files also spell a scalar as a
+    `new_shape` of [0]. Where a -1 stands beside a 0, the zeros of both shapes are left out in finding it, so
+    [0, 2, 3] under [0, -1] is [0, 6].
     """
     if shape is not None and shape.ndim == 1:
         sizes = shape.tolist()
+    elif x.size == 1:
+        sizes = [] if list(new_shape or ()) == [0] else list(new_shape or ())
     else:
-        sizes = list(new_shape or ())
-        if sizes == [0] and x.size == 1:
-            sizes = []
+        sizes = list(new_shape or output.tensor.declared_shape or ())
     require(sizes.count(-1) <= 1, f"shape {sizes} has more than one -1")
     known = checked_shape(size for size in sizes if size != -1)
     rest = _nonzero_product(x.shape) // _nonzero_product(known) if 0 in known else x.size // math.prod(known)
