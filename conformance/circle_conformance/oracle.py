@@ -2,7 +2,6 @@
 
 import math
 import os
-import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
@@ -12,9 +11,10 @@ import numpy as np
 import circle_ref
 from circle_conformance.bounds import widened
 from circle_conformance.compare import first_mismatch
+from circle_conformance.diff.against_runtime import compared, operators_compared
 from circle_conformance.reference import Outputs, Reference
 from circle_conformance.runtimes.worker import Worker
-from circle_conformance.verdict import judge
+from circle_conformance.verdict import FAILURES
 from circle_recipes import Call, Case
 from circle_ref.errors import InvalidInputError
 from circle_ref.execution.entry import Inputs, bound_inputs, entry_point
@@ -43,7 +43,8 @@ class Oracle:
     ) -> None:
         """Fail unless a runtime, given by name or adapter class, gives the reference's outputs.
 
-        Without inputs, seeded ones are used. `arithmetic` and `one_step` default to the adapter's.
+        Each operator is also run alone, on the reference's inputs to it. Without inputs, seeded ones are used.
+        `arithmetic` and `one_step` default to the adapter's.
         """
         __tracebackhide__ = True
         name = _name_of(runtime)
@@ -51,12 +52,15 @@ class Oracle:
             self._workers[name] = self._open.enter_context(Worker(name))
         worker = self._workers[name]
         reference = _reference(model, inputs, signature, arithmetic or worker.arithmetic)
-        verdict = judge(worker, reference, reference.outputs, worker.one_step if one_step is None else one_step)
-        if verdict.kind != "passed":
-            hint = shlex.join(
-                ["circle-conformance", "diff", str(reference.case.model.path or "MODEL"), "--runtime", name]
-            )
-            raise AssertionError(f"{name}: {verdict.kind}: {verdict.detail}\nTo find the operator, run: {hint}")
+        one_step = worker.one_step if one_step is None else one_step
+        whole = compared(worker, reference, one_step, "the whole model")
+        rows = [whole] if whole.kind != "passed" else []
+        # The bounds of a deep graph are wide, so each operator is held to its own as well.
+        if reference.operators_run > 1:
+            rows += [row for row, _ in operators_compared(worker, reference, one_step) if row.kind in FAILURES]
+        if rows:
+            lines = [f"{row.place}: {row.kind}: {row.detail}" for row in rows]
+            raise AssertionError("\n".join([f"{name} departs from the reference", *lines]))
 
     def assert_outputs(
         self,

@@ -71,11 +71,11 @@ class Reference:
         self.case = case
         self.arithmetic = case.arithmetic or arithmetic or "litert"
         self._shapes: dict[tuple[int | None, int], list[Shape]] = {}
-        self._operators_run = 0
+        self.operators_run = 0
         self.outputs = run_case(case, arithmetic, self._note_shapes)
 
     def _note_shapes(self, event: Event) -> None:
-        self._operators_run += 1
+        self.operators_run += 1
         if event.step.place.model.subgraphs is self.case.model.subgraphs:
             for index, values in zip(event.step.outputs, event.outputs, strict=True):
                 self._shapes.setdefault((event.step.place.subgraph, index), []).append(values.shape)
@@ -96,7 +96,7 @@ class Reference:
         seeded patterns, and the largest move that reaches an output, doubled, is that output's bound.
         """
         bounds = [[np.zeros(output.shape) for output in call] for call in self.outputs]
-        is_lone = self._operators_run == len(self.case.calls) == 1
+        is_lone = self.operators_run == len(self.case.calls) == 1
         for probe in ErrorProbe.patterns(one_step, is_lone):
             try:
                 moved = run_case(self.case, self.arithmetic, probe)

@@ -39,8 +39,17 @@ def test_float32_arithmetic_passes_and_a_small_fault_does_not():
 def test_a_runtime_is_checked_on_seeded_inputs():
     with Oracle() as oracle:
         oracle.assert_runtime(f"{FAULTY}:Right", network())
-        with pytest.raises(AssertionError, match=r"(?s)wrong: output 0.*circle-conformance diff"):
+        with pytest.raises(AssertionError, match="the whole model: wrong: output 0"):
             oracle.assert_runtime(f"{FAULTY}:WrongOnlyTogether", network())
+
+
+def test_an_operator_that_is_wrong_alone_is_named_although_the_outputs_agree():
+    b, steps = circle_ref.Builder(), {"quantization": circle_ref.affine(0.5)}
+    x, square, b.outputs = b.input("INT8", (9,), **steps), b.tensor("INT8", **steps), [b.tensor("INT32")]
+    b.operator("MUL", [x, x], [square])
+    b.operator("SHAPE", [square], b.outputs, {"out_type": "INT32"})
+    with Oracle() as oracle, pytest.raises(AssertionError, match=r"reference\nsubgraph 0, operator 0 \(MUL\): wrong"):
+        oracle.assert_runtime(f"{FAULTY}:OneStepOff", b.build())
 
 
 @pytest.mark.parametrize(

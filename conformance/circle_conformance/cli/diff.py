@@ -80,8 +80,9 @@ def _against_runtime(case: Case, options: argparse.Namespace) -> tuple[bool, lis
     choice = shared.runtime_choice(options)
     rows, references = [], []
     with choice.start() as runner:
-        whole = compared(runner, Reference(case, runner.arithmetic), "the whole model", "")
-        for row, reference in operators_compared(runner, case):
+        model = Reference(case, runner.arithmetic)
+        whole = compared(runner, model, runner.one_step, "the whole model")
+        for row, reference in operators_compared(runner, model, runner.one_step):
             rows.append(row)
             if reference and row.kind in FAILURES:
                 references.append(reference)

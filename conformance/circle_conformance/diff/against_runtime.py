@@ -7,26 +7,25 @@ from circle_conformance.diff.replay import alone, first_events, needs_its_model
 from circle_conformance.diff.rows import Row, largest_error
 from circle_conformance.reference import Reference
 from circle_conformance.runtimes.runner import Runner
-from circle_recipes import Case
 from circle_ref.errors import CircleError
 from circle_ref.progress import Progress
 
 
-def compared(runner: Runner, reference: Reference, place: str, name: str) -> Row:
+def compared(runner: Runner, reference: Reference, one_step: bool, place: str, name: str = "") -> Row:
     status, result = runner.run(reference.case, reference.model, reference.outputs)
     if status != "ran":
         return Row(place, name, status, result)
     if first_mismatch(result, reference.outputs) is None:
         return Row(place, name, "passed")
-    bounds = reference.bounds(runner.one_step)
+    bounds = reference.bounds(one_step)
     problem = first_mismatch(result, reference.outputs, lambda: bounds)
     error, unit = max(map(largest_error, result, reference.outputs, bounds))
     return Row(place, name, "wrong" if problem else "passed", problem or "", error, unit)
 
 
-def operators_compared(runner: Runner, case: Case) -> Iterator[tuple[Row, Reference | None]]:
+def operators_compared(runner: Runner, whole: Reference, one_step: bool) -> Iterator[tuple[Row, Reference | None]]:
     """In the order in which they run, each with the case that shows it."""
-    events = first_events(case, runner.arithmetic)
+    events = first_events(whole.case, whole.arithmetic)
     with Progress("operators", len(events)) as progress:
         for event in events:
             outputs = event.step.kernel.choice.site.outputs
@@ -37,8 +36,8 @@ def operators_compared(runner: Runner, case: Case) -> Iterator[tuple[Row, Refere
                 yield Row(place, name, "skipped", "it works on resources, so it cannot run alone"), None
                 continue
             try:
-                reference = Reference(alone(event), runner.arithmetic)
+                reference = Reference(alone(event), whole.arithmetic)
             except CircleError as error:
                 yield Row(place, name, "skipped", f"it cannot run alone: {error.message}"), None
                 continue
-            yield compared(runner, reference, place, name), reference
+            yield compared(runner, reference, one_step, place, name), reference

@@ -41,7 +41,9 @@ class Runner(ABC):
 
     def with_log(self, reason: str) -> str:
         """The reason, with the end of what the runtime printed."""
-        said = " ".join(self.log.read_bytes()[-2000:].decode(errors="replace").split())
+        with self.log.open("rb") as log:
+            log.seek(max(self.log.stat().st_size - 2000, 0))
+            said = " ".join(log.read(2000).decode(errors="replace").split())
         return f"{reason} [{said[-300:]}]".replace(f"{self.folder}/", "") if said else reason
 
     def close(self) -> None:

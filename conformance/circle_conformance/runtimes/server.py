@@ -16,6 +16,7 @@ import numpy as np
 from circle_conformance.runtimes.adapter import NotApplicable, Runtime
 from circle_conformance.runtimes.runner import ending
 from circle_conformance.user_cases import imported
+from circle_ref.arithmetic import arithmetic_named
 
 
 def serve(connection: Connection) -> None:
@@ -55,6 +56,7 @@ def _adapter(name: str) -> type[Runtime]:
         raise TypeError(f"{attribute} must be a subclass of circle_conformance.Runtime")
     if adapter.format not in ("circle", "tflite"):
         raise ValueError(f"its format must be 'circle' or 'tflite', not {adapter.format!r}")
+    arithmetic_named(adapter.arithmetic)
     return adapter
 
 
@@ -69,6 +71,8 @@ def _answer(adapter: type[Runtime], path: Path, calls: Sequence[Any]) -> tuple[s
                 key, input_names, output_names = signature
                 named = runtime.run_signature(key, dict(zip(input_names, inputs, strict=True)))
                 arrays = [named[name] for name in output_names]
+            if not isinstance(arrays, list | tuple):
+                return "wrong", f"run must return a list with an array for each output, not {type(arrays).__name__}"
             outputs.append([np.array(array) for array in arrays])
     except NotApplicable as reason:
         return "skipped", str(reason)

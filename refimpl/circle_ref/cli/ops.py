@@ -7,7 +7,7 @@ from circle_ref.cli import frame
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", nargs="?", metavar="NAME", help="an operator, such as CONV_2D or CUSTOM.Erf")
+    parser.add_argument("name", nargs="?", metavar="NAME", help="an operator, such as CONV_2D or CUSTOM.Erf, or its code")
     parser.add_argument("--json", action="store_true", help="print a list of JSON objects")
 
 
@@ -38,6 +38,7 @@ def _known(name: str) -> str:
     from circle_ref.model import schema
 
     names = {each.upper(): each for each in (*schema.operator_codes(), *all_kernels())}
+    names |= {str(code): each for each, code in schema.operator_codes().items()}
     if name.upper() not in names:
         nearest = difflib.get_close_matches(name.upper(), names, n=1, cutoff=0)[0]
         raise InvalidInputError(f"there is no operator {name!r}; the nearest is {names[nearest]}")

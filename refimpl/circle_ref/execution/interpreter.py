@@ -10,6 +10,7 @@ from circle_ref.execution.plan import Plan, at
 from circle_ref.kernels.operands import Operand
 from circle_ref.limits import Limits, allow_work_for, counting_work, limited_by, spend
 from circle_ref.model import Model
+from circle_ref.model.graph import require_model
 from circle_ref.model.types import Array
 
 
@@ -28,8 +29,7 @@ class Interpreter:
         keep_intermediates: bool = False,
         limits: Limits | None = None,
     ) -> None:
-        if not isinstance(model, Model):
-            raise InvalidInputError(f"expected a Model, as circle_ref.load gives, not {type(model).__name__}")
+        require_model(model)
         self.model = model
         self._machine = Machine(model, arithmetic_named(arithmetic))
         self._machine.refuse_unless_runnable()

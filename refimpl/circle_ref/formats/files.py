@@ -14,7 +14,7 @@ from circle_ref.formats.model_reader import read_model
 from circle_ref.formats.model_writer import model_pieces
 from circle_ref.formats.tables import FORMATS
 from circle_ref.limits import Limits, limited_by
-from circle_ref.model.graph import Model
+from circle_ref.model.graph import Model, require_model
 
 _SMALLEST_MAPPED_FILE = 2**24
 _RECIPE_IN_FOLDER = "test.recipe"
@@ -92,6 +92,7 @@ def _contents(path: Path) -> bytes | memoryview:
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
     """Write a model in the format that the path's suffix names. A failure leaves any old file whole."""
+    require_model(model)
     format = Path(path).suffix.lower().removeprefix(".")
     pieces: Iterable[bytes | bytearray | memoryview]
     if format in FORMATS:

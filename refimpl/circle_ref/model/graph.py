@@ -8,6 +8,7 @@ from array import array
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from circle_ref.errors import InvalidInputError
 from circle_ref.model.options import Options
 
 Shape = tuple[int, ...]
@@ -248,3 +249,8 @@ class Model:
         """The bytes of a constant, or None for a tensor that has none."""
         data = self.buffers[tensor.buffer].data if tensor.buffer < len(self.buffers) else None
         return data or None
+
+
+def require_model(model: object) -> None:
+    if not isinstance(model, Model):
+        raise InvalidInputError(f"expected a Model, as circle_ref.load gives, not {type(model).__name__}")

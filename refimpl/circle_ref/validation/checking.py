@@ -8,6 +8,7 @@ from circle_ref.arithmetic import arithmetic_named
 from circle_ref.execution.machine import Machine
 from circle_ref.limits import Limits, active_limits, counting_work, limited_by
 from circle_ref.model import Model
+from circle_ref.model.graph import require_model
 from circle_ref.validation.findings import Finding
 from circle_ref.validation.oddities import oddities
 from circle_ref.validation.structure import structural_errors
@@ -19,6 +20,7 @@ _TRIAL_ITERATIONS = 1000  # Seeded inputs can send a sound loop on for ever.
 
 def check(model: Model, *, limits: Limits | None = None) -> list[Finding]:
     """Errors, which stop the model from running, and then warnings."""
+    require_model(model)
     findings = [*structural_errors(model), *unsupported_features(model)]
     is_sound = not findings
     broken = {finding.subgraph for finding in findings if finding.rule in ("tensor-index", "signature")}
