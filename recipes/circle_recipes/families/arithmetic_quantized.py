@@ -227,3 +227,11 @@ def named_without_shifting(g: Graph, op: str, arithmetic: str) -> Value:
 def symmetric_clamp(g: Graph) -> Value:
     g.arithmetic = "luci"
     return g.op("MUL", g.input("qi16", (20,)), g.input("qi16", (20,)), out_range=1)
+
+
+@cases(["MUL"], stored=[0, 1])
+@cases(["SUB"], stored=[0])
+def constant_with_scale_0(g: Graph, op: str, stored: int) -> Value:
+    """TensorFlow's int16 quantizer writes a constant of zeros in this way."""
+    zeros = g.constant([stored] * 3, quantized("qi16", 0))
+    return g.op(op, zeros, g.input("qi16", (2, 3)), out=g.type("qi16", (-3, 3)))

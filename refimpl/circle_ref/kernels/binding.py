@@ -31,7 +31,8 @@ class BoundKernel:
         self.choice = choice
         self._function = choice.kernel.function
         self._moves_stored = choice.moves_stored_values
-        self._loaders = [self._loader(parameter) for parameter, _ in choice.inputs]
+        zeroed = choice.zeroed
+        self._loaders = [_zeros if spec in zeroed else self._loader(parameter) for parameter, spec in choice.inputs]
         self._states = [at for at, (parameter, spec) in enumerate(choice.inputs) if spec and parameter.role == "state"]
         site = choice.site
         provided: dict[str, Callable[[], Any]] = {
@@ -126,6 +127,10 @@ class BoundKernel:
         trial = Trial(named, self._keywords, Operand(spec, result).real, position, unit, rerun)
         # Runtimes may flush subnormal results to zero.
         return np.broadcast_to(np.nan_to_num(bound(trial), nan=0.0, posinf=0.0) + least_normal, result.shape)
+
+
+def _zeros(operand: Operand) -> Array:
+    return np.zeros(operand.shape)
 
 
 def _kind(dtype: np.dtype[Any]) -> str:

@@ -34,6 +34,14 @@ class Choice:
         return operands + [spec for role, spec in self.outputs if role in roles]
 
     @property
+    def zeroed(self) -> list[Spec]:
+        """Constants beside quantized operands whose scales are all 0, which is how quantizers write all zeros."""
+        numbers = self.specs("real", "weights")
+        quantized_types = {spec.type for spec in numbers if spec.is_quantized}
+        constants = [spec for spec in numbers if spec.is_constant and spec.type in quantized_types]
+        return [spec for spec in constants if spec.scales.size and not spec.is_quantized]
+
+    @property
     def moves_stored_values(self) -> bool:
         moved = self.specs("moved")
         leader = next((spec for spec in moved if spec.is_quantized), moved[0] if moved else None)
@@ -141,8 +149,9 @@ def _check_types_agree(choice: Choice) -> None:
     for parameter, spec in choice.inputs:
         if spec and parameter.role == "ints" and not types.is_integer(spec.type):
             raise InvalidModelError(f"{parameter.name} must be of an integer type, not {spec.type}")
+    zeroed = choice.zeroed
     for role in ("real",) if choice.moves_stored_values else ("real", "moved"):
-        specs = choice.specs(role)
+        specs = [spec for spec in choice.specs(role) if spec not in zeroed]
         plain = {spec.label for spec in specs if not spec.is_encoded}
         encoded = any(spec.is_encoded for spec in specs)
         # Constants and results may be quantized beside floats, but computed operands are all one or the other.
@@ -150,5 +159,6 @@ def _check_types_agree(choice: Choice) -> None:
         if len(plain) > 1 or len(computed) > 1 or (encoded and not plain <= types.FLOAT):
             raise InvalidModelError(f"its operands and results mix the types {', '.join(s.label for s in specs)}")
     for spec in choice.specs("weights"):
-        if not (spec.is_encoded or spec.label in types.FLOAT or (choice.main and spec.label == choice.main.label)):
+        is_real = spec.is_encoded or spec.label in types.FLOAT or spec in zeroed
+        if not (is_real or (choice.main and spec.label == choice.main.label)):
             raise InvalidModelError(f"weights of type {spec.type} need a scale")

@@ -125,3 +125,10 @@ def gamma_shape(g: Graph, op: str, shape: Shape) -> Value:
 @rejects([_RMS, _INSTANCE], InvalidModelError, "beta must have shape [4] or [1]")
 def beta_shape(g: Graph, op: str) -> Value:
     return g.op(op, g.input("f32", (1, 2, 3, 4)), g.input("f32", (4,)), g.input("f32", (3,)))
+
+
+@cases(_INSTANCE, dtype=["qu8", "qi16"])
+def beta_with_scale_0(g: Graph, dtype: str) -> Value:
+    """ONE quantizes each channel's value as a stored 1 with that value as its scale."""
+    gamma, beta = (g.constant([1, 1], quantized(dtype, scales)) for scales in ([0.5, 1.25], [0, 0]))
+    return g.op(_INSTANCE, g.input(dtype, (1, 3, 4, 2)), gamma, beta, out_range=4, epsilon=1e-3)
