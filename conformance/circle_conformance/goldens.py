@@ -41,8 +41,15 @@ def output_problem(reference: Reference, golden: Golden | None) -> str | None:
         for at, (frozen, output) in enumerate(zip(frozen_call, call, strict=True)):
             if frozen.values is None and frozen.to_json() != Frozen.of(output).to_json():
                 return f"output {at}: its type, shape or digest differs from the golden's"
+            if frozen.values is not None and _infinities(output) != _infinities(frozen.values):
+                return f"output {at}: it has {_infinities(output)} infinities, the golden {_infinities(frozen.values)}"
     expected = expected_outputs(reference, golden)
     return first_mismatch(reference.outputs, expected, lambda: _regeneration_slack(reference))
+
+
+def _infinities(values: Array) -> int:
+    """Another runtime may give the largest float for infinity, but the reference may not."""
+    return int(np.count_nonzero(np.isinf(values))) if types.is_float(values.dtype) else 0
 
 
 def expected_outputs(reference: Reference, golden: Golden) -> Outputs:
