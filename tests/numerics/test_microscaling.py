@@ -10,23 +10,21 @@ FP4_TIES = [0.25, 0.75, 1.25, 1.75, 2.5, 3.5, 5, 7]
 
 @pytest.mark.parametrize("scale", [1, -1, 2.0**-40, -(2.0**100)])
 @pytest.mark.parametrize(
-    ("type_name", "ties_to_even", "values", "expected"),
+    ("type_name", "values", "expected"),
     [
-        ("MXFP4", False, FP4_TIES, [0.5, 1, 1.5, 2, 3, 4, 6, 6]),
-        ("MXFP4", True, FP4_TIES, [0, 1, 1, 2, 2, 4, 4, 6]),
-        ("MXINT8", False, [0.5, 1.5, 2.5, 127.9], [1, 2, 3, 127]),
-        ("MXINT8", True, [0.5, 1.5, 2.5, 127.9], [0, 2, 2, 127]),
+        ("MXFP4", FP4_TIES, [0.5, 1, 1.5, 2, 3, 4, 6, 6]),
+        ("MXINT8", [0.5, 1.5, 2.5, 127.9], [1, 2, 3, 127]),
     ],
 )
-def test_ties_and_saturation(type_name, ties_to_even, values, expected, scale):
-    rounded = round_to_grid(np.float32(values) * scale, type_name, 0, ties_to_even=ties_to_even)
+def test_ties_and_saturation(type_name, values, expected, scale):
+    rounded = round_to_grid(np.float32(values) * scale, type_name, 0)
     np.testing.assert_array_equal(rounded, np.float32(expected) * scale, strict=True)
 
 
-def test_fp4_elements_equal_ml_dtypes():
-    values = np.stack([np.arange(-384, 385) / 64, np.full(769, 6)], axis=1)
+def test_fp4_elements_equal_ml_dtypes_off_the_ties():
+    values = np.stack([np.arange(-383, 384, 2) / 64, np.full(384, 6)], axis=1)
     expected = values.astype(ml_dtypes.float4_e2m1fn).astype(np.float32)
-    np.testing.assert_array_equal(round_to_grid(values, "MXFP4", -1, ties_to_even=True), expected)
+    np.testing.assert_array_equal(round_to_grid(values, "MXFP4", -1), expected)
 
 
 def test_each_block_along_the_axis_has_its_own_scale():

@@ -19,10 +19,10 @@ _MAGNITUDES = {
 }
 
 
-def round_to_grid(values: Array, type_name: str, axis: int, *, ties_to_even: bool = False) -> Array:
+def round_to_grid(values: Array, type_name: str, axis: int) -> Array:
     """The nearest values that the type can hold, as float32.
 
-    Ties go away from zero, as in TICO, or on request to the even bit pattern. The last block may be short.
+    Ties go away from zero, as in TICO. The last block may be short.
     A block that holds an infinity or a NaN has no scale, and becomes all NaN.
     """
     require(-values.ndim <= axis < values.ndim, f"{type_name} axis {axis} is out of range for rank {values.ndim}")
@@ -33,9 +33,6 @@ def round_to_grid(values: Array, type_name: str, axis: int, *, ties_to_even: boo
 
     midpoints = (grid[:-1] + grid[1:]) / 2
     nearest = np.searchsorted(midpoints, elements, side="right")
-    if ties_to_even:
-        nearest_with_ties_down = np.searchsorted(midpoints, elements, side="left")
-        nearest = np.where(nearest % 2 == 0, nearest, nearest_with_ties_down)
     rounded: Array = np.copysign(grid[nearest] * scales, values)
     with np.errstate(over="ignore"):
         return rounded.astype(np.float32)
