@@ -149,3 +149,8 @@ def per_channel_constant(g: Graph, op: str) -> Value:
 @cases("ATAN2")
 def stretches_its_first_operand(g: Graph) -> Value:
     return g.op("ATAN2", g.input("f32", (2, 1)), g.input("f32", (2, 3)))
+
+
+@cases("MUL", activation=CLAMPS)
+def fused_unsigned(g: Graph, activation: str) -> Value:
+    return g.op("MUL", *all_pairs(g, "u32", [0, 1, 7], [1]), fused_activation_function=activation)

@@ -235,3 +235,11 @@ def constant_with_scale_0(g: Graph, op: str, stored: int) -> Value:
     """TensorFlow's int16 quantizer writes a constant of zeros in this way."""
     zeros = g.constant([stored] * 3, quantized("qi16", 0))
     return g.op(op, zeros, g.input("qi16", (2, 3)), out=g.type("qi16", (-3, 3)))
+
+
+@cases("DIV")
+def dividends_at_powers_of_two(g: Graph) -> Value:
+    """A negative power of two has room for one more shift than its neighbours, and many quotients are ties."""
+    sizes = 2 ** np.arange(3, 7)
+    x = g.input(quantized("qi8", 1), values=np.concatenate([sizes, -sizes]).reshape(-1, 1))
+    return g.op("DIV", x, g.input(quantized("qi8", 1), values=range(1, 128)), out=quantized("qi8", 1 / 15))

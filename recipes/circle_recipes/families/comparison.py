@@ -67,7 +67,7 @@ def scale_just_below_one(g: Graph, op: str) -> Value:
     return _steps(g, op, "qi8", 0.9999, 0.9998)
 
 
-@cases(["EQUAL", "LESS"], scales=[(1, 0.9999), (0.9999, 1), (3, 2)])
+@cases(COMPARISONS, scales=[(1, 0.9999), (0.9999, 1), (3, 2)])
 def scale_from_one_up(g: Graph, op: str, scales: tuple[float, float]) -> Value:
     return _steps(g, op, "qi8", *scales)
 

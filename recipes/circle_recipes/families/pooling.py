@@ -121,3 +121,10 @@ def wrong_rank(g: Graph, op: str, shape: Shape) -> Value:
 @rejects(POOLS, InvalidModelError, "does not fit", size=[(6, 1)], strides=[(1, 1)])
 def bad_window(g: Graph, op: str, size: Shape, strides: Shape) -> Value:
     return _pool(g, op, g.input("f32", (1, 4, 3, 2)), size, strides, padding="VALID")
+
+
+@cases(["AVERAGE_POOL_2D", "L2_POOL_2D"])
+def three_images_of_three_channels(g: Graph, op: str) -> Value:
+    """The count of a window's elements is shared by all of them."""
+    options: dict[str, Any] = {"filter_height": 2, "filter_width": 3, "stride_h": 1, "stride_w": 2, "padding": "SAME"}
+    return g.op(op, g.input("f32", (3, 2, 4, 3)), **options)

@@ -214,3 +214,22 @@ def bit_count(g: Graph, num_bits: int) -> Value:
 @rejects("FAKE_QUANT", InvalidModelError, "min must be below max", high=[-1, 0, np.inf, np.nan])
 def no_range(g: Graph, high: float) -> Value:
     return g.op("FAKE_QUANT", g.input("f32", (3,)), min=0, max=high, num_bits=8)
+
+
+@rejects("QUANTIZE", InvalidModelError, "out of range for rank 2", axis=[-3, 2])
+def microscaling_axis(g: Graph, axis: int) -> Value:
+    return g.op("QUANTIZE", g.input("f32", (2, 3)), out=Type("mxint8", Quantization(details=MXQuantization(axis))))
+
+
+@cases("QUANTIZE", dtype=sorted(types.MX))
+def microscaling_extremes(g: Graph, dtype: str) -> Value:
+    """Each column is a block: of ties, of zeros, under the least scale, with infinity, and near the greatest float."""
+    columns = [
+        [6, 2.5, -0.25, 3 / 32],
+        [0] * 4,
+        [2**-126, 2**-128, -(2**-131), 2**-134],
+        [1, np.inf, 0, 2],
+        [3e38, 1e38, 0, 1],
+    ]
+    x = g.input("f32", values=np.transpose(columns))
+    return g.op("DEQUANTIZE", g.op("QUANTIZE", x, out=Type(dtype, Quantization(details=MXQuantization(-2)))), out="f32")

@@ -101,3 +101,17 @@ def huge_ratio(g: Graph) -> Value:
 def by_division(g: Graph, dtype: str, out_range: float) -> Value:
     g.arithmetic = "luci"
     return g.op("MEAN", g.input(dtype, (2, 2, 3, 40)), g.constant([1, 2]), out_range=out_range, keep_dims=True)
+
+
+@cases("REDUCE_PROD", peak={"below_32_bits": 7, "above_32_bits": 12})
+def running_product_shrinks_again(g: Graph, peak: int) -> Value:
+    """The short multiplier drifts from the real product by a few steps, which shows the rule that was used."""
+    x = g.input(quantized("qi16", 0.51), values=[[32767, 32767, peak, *[1] * 17]])
+    return g.op("REDUCE_PROD", x, g.constant([1]), out=quantized("qi16", 1))
+
+
+@cases("REDUCE_PROD")
+def large_ratio(g: Graph) -> Value:
+    """Rounding the first product moves the result by many steps from the real one."""
+    x = g.input(quantized("qi16", 100.3), values=[[-2, 1], [1, 1], [3, -1]])
+    return g.op("REDUCE_PROD", x, g.constant([1]), out=quantized("qi16", 1))

@@ -50,3 +50,9 @@ def fine_output(g: Graph, ratio: int) -> Value:
 @cases(["ELU", "GELU", "HARD_SWISH"], shape=[(), (2, 0)])
 def quantized_edge_shapes(g: Graph, op: str, shape: tuple[int, ...]) -> Value:
     return g.op(op, g.input("qi8", shape), out_range=2)
+
+
+@cases("ELU", scales=[(0.3, 0.2), (0.07, 0.02), (0.009, 0.006)])
+def float32_decides_ties(g: Graph, scales: tuple[float, float]) -> Value:
+    x = every_value(g, quantized("qi8", scales[0], -128))
+    return g.op("ELU", x, out=quantized("qi8", scales[1], -128))

@@ -97,3 +97,8 @@ def options(g: Graph, size: int, skip: int) -> Value:
 @rejects("SKIP_GRAM", InvalidModelError, "must hold one element")
 def two_texts(g: Graph) -> Value:
     return grams(g, [SENTENCE, SENTENCE], 2, 0)
+
+
+@cases("LSH_PROJECTION")
+def sums_below_one(g: Graph) -> Value:
+    return project(g, g.input("i32", (3,)), (2, 8), "DENSE", g.input("f32", (3,), (-1e-25, 1e-25)))

@@ -145,7 +145,7 @@ def int8_ties(g: Graph, arithmetic: str | None) -> list[Value]:
     return model.add(calls=2)
 
 
-@cases(SEQUENCE, norm_scale=[3e-5, 2.5e-4, 1e-3])
+@cases(SEQUENCE, norm_scale=[3e-5, 2.5e-4, 1e-3, 0.01])
 def int8_variance_below_one(g: Graph, norm_scale: float) -> list[Value]:
     """The sums differ by about one step, so a stand-in for the variance comes from the weights' scale."""
     model = parts(g, SEQUENCE, ("norm",), cells=4)
@@ -266,4 +266,29 @@ def outside_the_narrow_scheme(g: Graph, variant: Collection[str], cell_bits: int
 def hidden_without_scale(g: Graph) -> list[Value]:
     model = parts(g, SEQUENCE)
     model.intermediates[4] = Type("f32")
+    return model.add()
+
+
+@cases(SEQUENCE, gate=["input", "cell"], arithmetic={"litert": None, "micro": "micro"})
+def int8_chosen_sums(g: Graph, gate: str, arithmetic: str | None) -> list[Value]:
+    """One gate's sums are its biases, near 0 and at the ends. The other is wide open, so the cell state shows them."""
+    g.arithmetic = arithmetic
+    sums = [-32768, -32767, -1025, -1024, -2, -1, 0, 1, 2, 1024, 1025, 32767]
+    model = parts(g, SEQUENCE, x_type=quantized("qi8", 2**-6), cell_bits=0, cells=len(sums))
+    for name in ("input", "cell"):
+        model.fill(f"{name}_recurrent", 0)
+        model.layer[f"{name}_weights"] = g.constant(np.zeros((len(sums), FEATURES)), quantized("qi8", 2**-6))
+        model.layer[f"{name}_bias"] = g.constant(
+            sums if name == gate else [32767] * len(sums), quantized("qi32", 2**-12)
+        )
+    model.fill("forget_bias", -(2**24))
+    return model.add()
+
+
+@cases(LSTM)
+def narrow_normalization_saturates(g: Graph) -> list[Value]:
+    model = narrow_parts(g)
+    model.fill("output_recurrent", 0)
+    for gate in GATES[1:]:
+        model.layer[f"{gate}_norm"] = g.weights(quantized("qi16", 2**-11), (CELLS,))
     return model.add()

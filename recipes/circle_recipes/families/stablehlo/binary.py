@@ -100,3 +100,9 @@ def by_zero(g: Graph, op: str) -> Value:
 @rejects("STABLEHLO_POWER", UndefinedResultError, "no negative power")
 def reciprocal_of_zero(g: Graph) -> Value:
     return g.op("STABLEHLO_POWER", g.constant([2, 0]), g.input("i32", values=[1, -1]))
+
+
+@rejects(ALL, InvalidModelError, "must have the same shape")
+def stretched_right_side(g: Graph, op: str) -> Value:
+    dtype = "f32" if op in ARITHMETIC else "i32"
+    return g.op(op, g.input(dtype, (2, 3)), g.input(dtype, (3,)), out_shape=(2, 3))

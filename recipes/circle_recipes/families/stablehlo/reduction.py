@@ -90,7 +90,7 @@ def constant_body(g: Graph) -> list[Value]:
     return reduced(g, "STABLEHLO_REDUCE", body.returns(body.constant(7)), g.input("i32", (2, 3)), g.constant(0))
 
 
-@cases(BOTH, dtypes=[("i8", "i32"), ("f16", "f32")])
+@cases(BOTH, dtypes=[("i8", "i32"), ("u8", "i32"), ("f16", "f32"), ("bf16", "f32")])
 @rejects(BOTH, InvalidModelError, "cannot be promoted", dtypes=[("i32", "i16"), ("i32", "f32")])
 def promotion(g: Graph, op: str, dtypes: tuple[str, str]) -> list[Value]:
     narrow, wide = dtypes
@@ -199,3 +199,68 @@ def truth(g: Graph, dtype: str, function: str) -> Value:
 @rejects("REDUCE_WINDOW", InvalidModelError, "must have shape [3]", size=[(1, 1)])
 def window_shape(g: Graph, size: Sizes) -> Value:
     return by_function(g, g.input("f32", (2, 3, 4)), g.input("f32"), "ADD", size, (1, 1, 1), (1, 1, 1))
+
+
+@cases("STABLEHLO_REDUCE_WINDOW")
+def padding_on_three_axes(g: Graph) -> Value:
+    options: dict[str, Any] = {"window_dimensions": (2, 1, 3), "padding": (1, 0, 0, 2, 3, 1)}
+    body = reducer(g, "STABLEHLO_ADD", "i32")
+    return g.op(
+        "STABLEHLO_REDUCE_WINDOW", g.input("i32", (2, 3, 4)), g.constant(0), body_subgraph_index=body, **options
+    )
+
+
+@cases("STABLEHLO_REDUCE")
+def body_needs_rank_one(g: Graph) -> list[Value]:
+    body = g.subgraph()
+    total = body.op("STABLEHLO_ADD", body.input("i32", (1,)), body.input("i32", (1,)), out_shape=(1,))
+    index = body.returns(body.op("STABLEHLO_TRANSPOSE", total, out_shape=(1,), permutation=(0,)))
+    return reduced(g, "STABLEHLO_REDUCE", index, g.input("i32", (2, 3)), g.constant(0))
+
+
+def _add_exact_operators(body: Graph) -> None:
+    """Each elementwise operator that adds no rounding error, on constants and with a result that nothing reads."""
+    real, whole, truth = body.constant(1.5, "f32"), body.constant(3), body.constant(True, "bool")
+    for name in (*hlo("NEGATE", "FLOOR"), "NEG", "ABS", "FLOOR", "CEIL"):
+        scalar_op(body, name, real)
+    for name in (
+        *hlo("MAXIMUM", "MINIMUM", "AND", "OR", "SHIFT_LEFT"),
+        "MAXIMUM",
+        "MINIMUM",
+        "BITWISE_XOR",
+        "RIGHT_SHIFT",
+    ):
+        scalar_op(body, name, whole, whole)
+    for name in ("EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL"):
+        body.op(name, real, real, out="bool", out_shape=())
+    for name in ("LOGICAL_AND", "LOGICAL_OR"):
+        scalar_op(body, name, truth, truth)
+    for name in ("STABLEHLO_SELECT", "SELECT_V2"):
+        scalar_op(body, name, truth, truth, truth)
+    scalar_op(body, "LOGICAL_NOT", compared(body, real, "LT", real))
+    scalar_op(body, "STABLEHLO_CLAMP", real, real, real)
+
+
+@cases("STABLEHLO_REDUCE")
+def every_exact_operator_in_the_body(g: Graph) -> list[Value]:
+    """Such a body leaves a runtime no room for error."""
+    body = g.subgraph()
+    _add_exact_operators(body)
+    index = body.returns(scalar_op(body, "STABLEHLO_MAXIMUM", *scalar_inputs(body, ["f32", "f32"])))
+    return reduced(g, "STABLEHLO_REDUCE", index, g.input("f32", (3, 2)), g.constant(-np.inf, "f32"))
+
+
+@cases("STABLEHLO_REDUCE")
+def every_rounding_operator_in_the_body(g: Graph) -> list[Value]:
+    """There are more rows than calls allowed, so the body must run on whole arrays."""
+    body = g.subgraph()
+    real = body.constant(1.5, "f32")
+    for name in hlo("ABS", "CBRT", "RSQRT", "EXPONENTIAL", "LOG", "LOGISTIC", "COSINE", "TANH", "CONVERT"):
+        scalar_op(body, name, real)
+    for name in ("SQUARE", "SQRT", "RSQRT", "EXP", "LOG", "CAST"):
+        scalar_op(body, name, real)
+    for name in (*hlo("SUBTRACT", "MULTIPLY", "DIVIDE", "REMAINDER", "POWER"), "ADD", "SUB", "MUL", "DIV", "POW"):
+        scalar_op(body, name, real, real)
+    index = body.returns(scalar_op(body, "STABLEHLO_ADD", *scalar_inputs(body, ["i32", "i32"])))
+    x = g.op("STABLEHLO_IOTA", out="i32", out_shape=(100_003, 1), iota_dimension=0)
+    return reduced(g, "STABLEHLO_REDUCE", index, x, g.input("i32"))

@@ -155,3 +155,9 @@ def partial_row(g: Graph) -> Value:
 @rejects(OP, InvalidModelError, "the last size", shape=[(4, 2), ()])
 def kept_axes_do_not_match(g: Graph, shape: Shape) -> Value:
     return _dense(g, Form("f32", "f32"), shape, (3, 4), keep_num_dims=True)
+
+
+@cases(OP, keep=[False, True])
+def blockwise_with_leading_axes(g: Graph, keep: bool) -> Value:
+    x, weights = g.input("f32", (2, 3, 64), (-1, 3)), _blockwise(g, "qi4", 32)
+    return g.op(OP, x, weights, g.random_constant("f32", (8,)), keep_num_dims=keep)

@@ -168,3 +168,28 @@ def other_bias_type(g: Graph, op: str) -> Value:
 @rejects(WITH_BIAS_TYPE, InvalidModelError, "cannot be INT8")
 def narrow_bias_type(g: Graph, op: str) -> Value:
     return layer(g, op, *operands(g, op, Form("qi16", "qi8")), quantized_bias_type="INT8")
+
+
+@cases(["CONV_2D"], form=forms("qi8"))
+def multiplier_carries(g: Graph, op: str, form: Form) -> Value:
+    """The ratio's 31 bits round up to exactly a half, which leaves no second rounding for the ties."""
+    return _rescaled(g, op, form, (1 + 2**-17, 1 - 2**-17, 2), range(-5, 6))
+
+
+@cases(["CONV_2D"], form=forms("qi16-qi8"), ratio=[4096.25, 8192.5, 16385])
+def few_bits_to_round(g: Graph, op: str, form: Form, ratio: float) -> Value:
+    """The 15-bit multiplier is odd, and shifts by two bits, one and none."""
+    return _rescaled(g, op, form, (1, ratio, 1), range(-3, 4))
+
+
+@cases(["CONV_2D"], form=forms("qi16-qi8"), bits=[47, 49, 62], ratio=[0.99 * 2**-35, 7.9])
+def bias_beyond_48_bits(g: Graph, op: str, form: Form, bits: int, ratio: float) -> Value:
+    return _rescaled(g, op, form, (1, ratio, 1), [-1, 0, 1], bias=(2**bits - 9, 9 - 2**bits))
+
+
+@cases(["CONV_2D"], sign=[1, -1])
+def sums_times_multiplier_beyond_64_bits(g: Graph, op: str, sign: int) -> Value:
+    x = g.input(quantized("qi16", 1), values=np.full((1, 1, 1, 1101), sign * 32767))
+    weights = g.constant(np.full((2, 1, 1, 1101), 127), quantized("qi8", 1))
+    bias = g.constant([0, 0], quantized("qi32", 1))
+    return layer(g, op, x, weights, bias, out=quantized("qi16", 1.01 * 2**18), quantized_bias_type="INT32")
