@@ -76,6 +76,17 @@ def _sum_beyond_64_bits(use: Use) -> Array | bool:
     return np.asarray((sums < -(2**63)) | (sums >= 2**63))
 
 
+def _product_beyond_32_bits(use: Use) -> Array | bool:
+    if not (use.x.spec.is_quantized and use.x.values.size):
+        return False
+    axes = sorted({axis % use.x.values.ndim for axis in use.inputs[1].values.ravel().tolist()})
+    factors = np.moveaxis(use.x.centered, axes, range(len(axes))).reshape(-1, *use.y.shape)
+    ratio = use.x.scale / use.y.scale ** (1 / len(factors))
+    # The last rescaling has no factor of its own. Roundings on the way can add a few parts in a hundred.
+    running = np.abs(np.cumprod(factors * ratio, axis=0))
+    return np.maximum(running.max(axis=0) / ratio, running[-1]) >= 0.9 * 2**31
+
+
 def _ellipsis_takes_no_axis(use: Use) -> bool:
     taking = len(use.inputs[1].values) - 1 - use.options["new_axis_mask"].bit_count()
     return use.options["ellipsis_mask"] != 0 and taking == len(use.x.shape)
@@ -181,6 +192,7 @@ FAULTS = [
         _COMPARISONS,
         lambda use: _rescales_to_compare(use) and any(each.scale >= 1 for each in use.inputs),
     ),
+    Fault("REDUCE_PROD/running_product_beyond_32_bits", "wrong", "REDUCE_PROD", _product_beyond_32_bits),
     Fault("MEAN/beyond_the_type/dtype=i64", "wrong", "MEAN", _sum_beyond_64_bits),
     Fault("SUM/quantized_identity", "wrong", "SUM", lambda use: use.x.spec.is_quantized and use.x.values.size == 0),
     Fault(

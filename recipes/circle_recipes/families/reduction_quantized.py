@@ -115,3 +115,9 @@ def large_ratio(g: Graph) -> Value:
     """Rounding the first product moves the result by many steps from the real one."""
     x = g.input(quantized("qi16", 100.3), values=[[-2, 1], [1, 1], [3, -1]])
     return g.op("REDUCE_PROD", x, g.constant([1]), out=quantized("qi16", 1))
+
+
+@cases("REDUCE_PROD")
+def running_product_beyond_32_bits(g: Graph) -> Value:
+    x = g.input(quantized("qi16", 0.0006542), values=[29647, -8010, -30338, -10197, 7039])
+    return g.op("REDUCE_PROD", x, g.constant([0]))
