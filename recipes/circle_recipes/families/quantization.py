@@ -224,7 +224,7 @@ def microscaling_axis(g: Graph, axis: int) -> Value:
 @cases("QUANTIZE", dtype=sorted(types.MX))
 def microscaling_extremes(g: Graph, dtype: str) -> Value:
     """Each column is a block: of ties, of zeros, under the least scale, with infinity, and near the greatest float."""
-    columns = [
+    columns: list[list[float]] = [
         [6, 2.5, -0.25, 3 / 32],
         [0] * 4,
         [2**-126, 2**-128, -(2**-131), 2**-134],
