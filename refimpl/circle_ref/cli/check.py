@@ -11,17 +11,19 @@ from pathlib import Path
 from circle_ref import check, load
 from circle_ref.cli import frame
 from circle_ref.formats.files import is_package
+from circle_ref.validation.targets import TARGETS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     frame.add_model(parser)
+    parser.add_argument("--target", choices=TARGETS, help="also report what this runtime lacks or computes differently")
     parser.add_argument("--json", action="store_true", help="print the findings as a list of JSON objects")
     frame.add_limits(parser)
 
 
 def main(options: argparse.Namespace) -> int:
     model, verdicts = load(options.model), []
-    findings = check(model)
+    findings = check(model, target=options.target)
     if is_package(Path(options.model)) and not any(finding.severity == "error" for finding in findings):
         from circle_ref.validation.package import golden_errors
 

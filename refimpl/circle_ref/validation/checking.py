@@ -18,9 +18,18 @@ from circle_ref.validation.trial_run import bound_kernels, constant_errors, tria
 _TRIAL_ITERATIONS = 1000  # Seeded inputs can send a sound loop on for ever.
 
 
-def check(model: Model, *, limits: Limits | None = None) -> list[Finding]:
-    """Errors, which stop the model from running, and then warnings."""
+def check(model: Model, *, target: str | None = None, limits: Limits | None = None) -> list[Finding]:
+    """Errors, which stop the model from running, and then warnings.
+
+    With a target ("litert", "onert", "luci" or "micro"), what that runtime lacks is also an error, and what it
+    computes differently a warning.
+    """
     require_model(model)
+    runtime = None
+    if target is not None:
+        from circle_ref.validation.targets.target import target_named  # only this use pays for the import
+
+        runtime = target_named(target)
     findings = [*structural_errors(model), *unsupported_features(model)]
     is_sound = not findings
     broken = {finding.subgraph for finding in findings if finding.rule in ("tensor-index", "signature")}
@@ -32,6 +41,8 @@ def check(model: Model, *, limits: Limits | None = None) -> list[Finding]:
             plan = machine.plan(number)
             kernels, refusals = bound_kernels(model, plan)
             findings += [*constant_errors(model, plan), *refusals, *oddities(model, number)]
+            if runtime:
+                findings += runtime.findings(model, plan, kernels)
             if not is_sound:  # Operators may not call into subgraphs that are broken.
                 kernels = {at: each for at, each in kernels.items() if "context" not in each.choice.kernel.keywords}
             if number == 0 or (number in entries and None not in broken):
