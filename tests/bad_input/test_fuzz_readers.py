@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 from random import Random
 
@@ -7,8 +8,11 @@ import fuzz_readers
 import numpy as np
 import pytest
 
+from circle_ref import MalformedFileError
+from circle_ref.formats.tensor_files.npy import read_npy
 from circle_ref.kernels.binding import BoundKernel
 from circle_ref.limits import active_limits
+from circle_ref.model import Tensor
 
 
 def test_no_damaged_file_escapes():
@@ -33,3 +37,14 @@ def test_a_planted_fault_is_counted(monkeypatch, tmp_path, fault, outcome):
     for seed in range(10):
         campaign.try_one(Random(seed))
     assert campaign.counts[".circle, structured", outcome] > 0
+
+
+def test_the_length_that_a_npy_header_declares_is_not_allocated(tmp_path):
+    (tmp_path / "x.npy").write_bytes(b"\x93NUMPY\2\0\xff\xff\xff\xff{}")
+    tracemalloc.start()
+    try:
+        with pytest.raises(MalformedFileError, match="header"):
+            read_npy(tmp_path / "x.npy", Tensor())
+        assert tracemalloc.get_traced_memory()[1] < 2**24
+    finally:
+        tracemalloc.stop()

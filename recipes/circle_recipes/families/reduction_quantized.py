@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from circle_recipes import Graph, Value, cases, quantized
+from circle_recipes import Graph, Value, cases, quantized, rejects
 from circle_recipes.tensor_types import QUANTIZED
+from circle_ref.errors import InvalidModelError
 
 _SUMS = ["SUM", "MEAN"]
 
@@ -121,3 +122,9 @@ def large_ratio(g: Graph) -> Value:
 def running_product_beyond_32_bits(g: Graph) -> Value:
     x = g.input(quantized("qi16", 0.0006542), values=[29647, -8010, -30338, -10197, 7039])
     return g.op("REDUCE_PROD", x, g.constant([0]))
+
+
+@rejects("SUM", InvalidModelError, "a zero point does not fit in 32 bits")
+def huge_zero_point(g: Graph) -> Value:
+    x = g.input(quantized("qu8", 0.5, 2**62), values=[1, 2, 3, 4])
+    return g.op("SUM", x, g.constant([0]), out=quantized("qu8", 0.5, 0))

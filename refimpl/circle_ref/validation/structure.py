@@ -73,6 +73,8 @@ def _tensor_errors(model: Model, graph: Subgraph, tensor: Tensor) -> Iterator[tu
         if not (min(scales) >= 0 and math.isfinite(sum(scales))):
             yield "quantization", "a scale is negative, infinite or NaN"
         zero_points = quantization.zero_point or ()
+        if not (min(zero_points, default=0) >= -(2**31) and max(zero_points, default=0) < 2**32):
+            yield "quantization", "a zero point does not fit in 32 bits"  # Sums of centered values would wrap.
         if len(zero_points) not in (0, 1, len(scales)):
             yield "quantization", f"it has {len(scales)} scales but {len(zero_points)} zero points"
 

@@ -1,5 +1,6 @@
 """NumPy's files: one array in a .npy file, or input0, input1, ..., output0, ... in a .npz file."""
 
+import io
 import os
 import re
 import zipfile
@@ -16,6 +17,7 @@ from circle_ref.formats.tensor_files.arrays import checked_size, for_file, from_
 from circle_ref.model.graph import Tensor
 from circle_ref.model.types import Array
 
+_LONGEST_HEADER = 2**14  # NumPy refuses one over 10,000 bytes, but only after it has read it.
 _UNIX = 3  # a zip entry names the system that made it
 
 
@@ -57,13 +59,14 @@ def write_npz(path: str | os.PathLike[str], **roles: Sequence[Array]) -> None:
 
 def _read_array(file: IO[bytes], file_size: int, tensor: Tensor) -> Array:
     """Judge the header before NumPy allocates what it declares."""
-    version = npy_format.read_magic(file)
+    start = io.BytesIO(file.read(_LONGEST_HEADER))
+    version = npy_format.read_magic(start)
     read_header = npy_format.read_array_header_1_0 if version == (1, 0) else npy_format.read_array_header_2_0
-    shape, _, dtype = read_header(file)
+    shape, _, dtype = read_header(start)
     if dtype.hasobject:
         raise MalformedFileError("it holds pickled objects, which are never loaded; save strings with dtype bytes")
     require_plain(dtype, tensor)
-    needed, held = checked_size(shape, dtype), file_size - file.tell()
+    needed, held = checked_size(shape, dtype), file_size - start.tell()
     if held != needed:
         raise MalformedFileError(f"its header declares {needed} bytes of data, but it holds {held}")
     file.seek(0)
