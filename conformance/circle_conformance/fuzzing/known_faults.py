@@ -121,6 +121,11 @@ def _misplaces_weight_sums(use: Use) -> bool:
     return _is_hybrid(use) and use.options["asymmetric_quantize_inputs"] and is_misplaced
 
 
+def _has_least_weight(use: Use) -> Array | bool:
+    weights = use.inputs[1].values
+    return _is_hybrid(use) and np.broadcast_to((weights.reshape(len(weights), -1) == -128).any(axis=1), use.y.shape)
+
+
 def _lacks_a_scale(use: Use) -> Array | bool:
     channels = np.arange(use.y.shape[-1])
     return _is_hybrid(use) and np.broadcast_to(channels >= use.inputs[1].spec.scales.size, use.y.shape)
@@ -226,6 +231,7 @@ FAULTS = [
     Fault("STRIDED_SLICE/offset_given_at_run_time", "crashed", "STRIDED_SLICE", _reads_distances_too_early),
     # Weights and state
     Fault("BATCH_MATMUL/hybrid_weights_with_two_batch_axes", "wrong", "BATCH_MATMUL", _misplaces_weight_sums),
+    Fault("FULLY_CONNECTED/hybrid_least_weight", "wrong", "FULLY_CONNECTED", _has_least_weight),
     Fault("DEPTHWISE_CONV_2D/hybrid_with_one_scale", "wrong", "DEPTHWISE_CONV_2D", _lacks_a_scale),
     Fault(
         "BATCH_MATMUL/hybrid_two_batch_axes",

@@ -104,3 +104,10 @@ def hybrid_with_one_scale(g: Graph) -> Value:
     x, weights = g.input("f32", (1, 3, 4, 2)), g.weights("qi8", (1, 2, 2, 2))
     options = {"padding": "VALID", "stride_h": 1, "stride_w": 1, "depth_multiplier": 1}
     return g.op("DEPTHWISE_CONV_2D", x, weights, g.bias(x, weights, size=2), **options)
+
+
+@cases("FULLY_CONNECTED")
+def hybrid_least_weight(g: Graph) -> Value:
+    """Converters stop at -127."""
+    weights = g.constant([[-128] * 32, [-127] * 32], quantized("qi8", 2**-7))
+    return g.op("FULLY_CONNECTED", g.input("f32", (1, 32)), weights, None)
