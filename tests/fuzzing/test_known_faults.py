@@ -1,4 +1,3 @@
-
 import numpy as np
 import pytest
 
@@ -22,9 +21,9 @@ def test_each_fault_is_set_off_by_its_fixed_case(fault):
 
 
 class Answering(Runner):
-    def __init__(self, values):
+    def __init__(self, values, dtype=np.float32):
         super().__init__("answering")
-        self.values = np.array(values, np.float32)
+        self.values = np.array(values, dtype)
 
     def run(self, *_):
         return "ran", [[self.values]]
@@ -41,3 +40,11 @@ def test_a_fault_excuses_only_its_own_kind_inputs_and_elements():
     assert not explained([np.nan, 5], [1, 2])
     assert not explained([np.nan, 5], [1, 5], "crashed")
     assert not explained([4, 5], [1, 5])
+
+
+def test_a_fault_with_a_greatest_error_excuses_no_more():
+    g = Graph(Stream(0))
+    reference = Reference(g.case("GELU/int16", g.op("GELU", g.input("qi16", (3,), (-1, 1)))))
+    for steps, is_explained in [(1, True), (2, False)]:
+        with Answering(reference.outputs[0][0] + steps, np.int16) as runner:
+            assert (explanation(FAULTS, runner, reference, "wrong") is not None) == is_explained

@@ -1,5 +1,6 @@
 """Faults that are already recorded for a runtime, and how a disagreement is recognized as one of them."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -48,6 +49,8 @@ class Fault:
     """Names, parted by spaces."""
     condition: Callable[[Use], Any]
     """Whether the fault is set off, or better, for each element of the output. It must be no wider than the fault."""
+    error: float = math.inf
+    """The most by which it moves an element."""
 
     def strikes(self, use: Use) -> Array:
         with np.errstate(all="ignore"):
@@ -74,16 +77,16 @@ def explanation(faults: Sequence[Fault], runner: Runner, reference: Reference, k
     struck = [(fault, where) for fault in candidates for use in uses if (where := fault.strikes(use)).any()]
     if not struck:
         return None
-    places = [where for _, where in struck]
-    is_confined = kind == "wrong" and len(uses) == 1 and all(where.ndim for where in places)
-    if is_confined and not _is_right_elsewhere(runner, reference, reduce(np.logical_or, places)):
-        return None
+    if kind == "wrong" and len(uses) == 1 and all(where.ndim or fault.error < math.inf for fault, where in struck):
+        excused = reduce(np.maximum, [np.where(where, fault.error, 0) for fault, where in struck])
+        if not _is_right_otherwise(runner, reference, excused):
+            return None
     return struck[0][0]
 
 
-def _is_right_elsewhere(runner: Runner, reference: Reference, excused: Array) -> bool:
+def _is_right_otherwise(runner: Runner, reference: Reference, excused: Array) -> bool:
     status, outputs = runner.run(reference.case, reference.model, reference.outputs)
     bounds = reference.bounds(runner.one_step)
-    bounds[0][0] = np.where(excused, np.inf, bounds[0][0])
+    bounds[0][0] = bounds[0][0] + excused
     with np.errstate(invalid="ignore"):
         return status == "ran" and first_mismatch(outputs, reference.outputs, lambda: bounds) is None

@@ -87,6 +87,24 @@ def _product_beyond_32_bits(use: Use) -> Array | bool:
     return np.maximum(running.max(axis=0) / ratio, running[-1]) >= 0.9 * 2**31
 
 
+def _cell_ends(use: Use) -> list[Array]:
+    """The real inputs at the two ends of each element's cell in an int16 table."""
+    start = use.x.centered // 128 * 128
+    return [start * use.x.scale, (start + 128) * use.x.scale]
+
+
+def _exponential_overflows(use: Use) -> Array | bool:
+    """An entry is corrected by the next one, so one more cell counts."""
+    return use.label == "qi16" and np.exp(_cell_ends(use)[1] + 128 * use.x.scale) / use.y.scale >= 2**127
+
+
+def _logarithm_is_steep(use: Use) -> Array | bool:
+    if use.label != "qi16":
+        return False
+    low, high = (use.y.spec.store(np.log(end)).astype(np.int64) for end in _cell_ends(use))
+    return high - low > 32767
+
+
 def _ellipsis_takes_no_axis(use: Use) -> bool:
     taking = len(use.inputs[1].values) - 1 - use.options["new_axis_mask"].bit_count()
     return use.options["ellipsis_mask"] != 0 and taking == len(use.x.shape)
@@ -216,6 +234,16 @@ FAULTS = [
     Fault("RFFT2D/cut_or_padded/length=4x1", "wrong", "RFFT2D", lambda use: use.inputs[1].values[1] == 1),
     Fault("LESS/differing_scales/dtype=qi16", "wrong", "LESS LESS_EQUAL GREATER GREATER_EQUAL", _stored_order_differs),
     Fault("ATAN2/stretches_its_first_operand", "wrong", "ATAN2", lambda use: use.x.shape != use.inputs[1].shape),
+    # Tables
+    Fault("EXP/table_overflow/dtype=qi16", "wrong", "EXP", _exponential_overflows),
+    Fault("LOG/steep_table", "wrong", "LOG", _logarithm_is_steep),
+    Fault(
+        "GELU/gelu_sweep/dtype=qi16,approximate=False,span=narrow",
+        "wrong",
+        "GELU",
+        lambda use: use.label == "qi16",
+        error=1,
+    ),
     # Moving data
     Fault(
         "MATRIX_DIAG/each_type/dtype=qu8",
