@@ -5,6 +5,7 @@ import builtins
 import gc
 import importlib
 import os
+import re
 import resource
 import signal
 import sys
@@ -44,10 +45,6 @@ def passes(recipe):
 
 def _modules(prefixes):
     return [module for name, module in sys.modules.items() if name.startswith(prefixes)]
-
-
-def _module_name(path):
-    return ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
 
 
 def _switch_to(code_by_path):
@@ -129,8 +126,8 @@ class Trials:
 
     def _cases_of_module(self, path):
         """What runs on import may matter wherever the module is used, and to each operator that it declares."""
-        name, text = _module_name(path), path.read_text()
-        users = [path, *(other for other in FILES if f"from {name} import" in other.read_text())]
+        imports_it, text = re.compile(rf"^from circle_ref.*\b{path.stem}\b", re.MULTILINE), path.read_text()
+        users = [path, *(other for other in FILES if imports_it.search(other.read_text()))]
         declared = {number for number, recipe in enumerate(self.recipes) if f'"{recipe.operator}"' in text}
         return declared.union(*(self.cases_by_file[str(user)] for user in users))
 

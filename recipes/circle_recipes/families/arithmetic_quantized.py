@@ -243,3 +243,10 @@ def dividends_at_powers_of_two(g: Graph) -> Value:
     sizes = 2 ** np.arange(3, 7)
     x = g.input(quantized("qi8", 1), values=np.concatenate([sizes, -sizes]).reshape(-1, 1))
     return g.op("DIV", x, g.input(quantized("qi8", 1), values=range(1, 128)), out=quantized("qi8", 1 / 15))
+
+
+@cases(_SUMS)
+def headroom_of_bytes(g: Graph, op: str) -> Value:
+    """The finer operand keeps its last steps only with all 20 bits of headroom."""
+    x, y = g.input(quantized("qi8", 1), values=[0] * 48), g.input(quantized("qi8", 7.7e-5), (48,))
+    return g.op(op, x, y, out=quantized("qi8", 8.3e-5))

@@ -113,3 +113,9 @@ def huge_size(g: Graph, op: str) -> Value:
 def conflicting_flags(g: Graph, dtype: str) -> Value:
     x = g.input(dtype, (1, 2, 3, 1))
     return g.op(_BILINEAR, x, g.constant([3, 4]), align_corners=True, half_pixel_centers=True)
+
+
+@cases("RESIZE_BILINEAR")
+def float32_decides_ties(g: Graph) -> Value:
+    """Weights in tenths put many results next to a half."""
+    return g.op("RESIZE_BILINEAR", g.input("qu8", (1, 3, 7, 20)), g.constant([10, 10]))

@@ -220,3 +220,10 @@ def offset_beside_a_new_axis(g: Graph) -> Value:
 def offset_given_at_run_time(g: Graph) -> Value:
     x, distance = g.input("f32", (5,)), g.input("i32", values=[3])
     return g.op("STRIDED_SLICE", x, g.constant([1]), distance, g.constant([1]), offset=True)
+
+
+@cases("STRIDED_SLICE")
+def last_index_after_inner_ellipsis(g: Graph) -> Value:
+    """x[0:2, ..., 4], where only the last axis is that long."""
+    operands = g.input("i32", (2, 3, 4, 5)), g.constant([0, 0, 4]), g.constant([2, 0, 5]), g.constant([1, 1, 1])
+    return g.op("STRIDED_SLICE", *operands, ellipsis_mask=0b010, shrink_axis_mask=0b100)

@@ -247,7 +247,7 @@ def every_exact_operator_in_the_body(g: Graph) -> list[Value]:
     body = g.subgraph()
     _add_exact_operators(body)
     index = body.returns(scalar_op(body, "STABLEHLO_MAXIMUM", *scalar_inputs(body, ["f32", "f32"])))
-    return reduced(g, "STABLEHLO_REDUCE", index, g.input("f32", (3, 2)), g.constant(-np.inf, "f32"))
+    return reduced(g, "STABLEHLO_REDUCE", index, g.input("f32", (3, 2)), g.constant(-9, "f32"))
 
 
 @cases("STABLEHLO_REDUCE")

@@ -162,3 +162,8 @@ def wrong_shapes(g: Graph, shapes: list[Shape]) -> Value:
 @rejects(OP, InvalidModelError, "is not defined for types", labels=[("i8", "i8", "i8"), ("i8", "i16", "i32")])
 def no_scales(g: Graph, labels: tuple[str, str, str]) -> Value:
     return g.op(OP, g.input(labels[0], (2, 3)), g.input(labels[1], (3, 2)), out=labels[2])
+
+
+@cases("BATCH_MATMUL")
+def only_the_third_batch_axis_varies(g: Graph) -> Value:
+    return g.op("BATCH_MATMUL", g.input("f32", (2, 4)), g.input("f32", (1, 1, 3, 4, 5)))

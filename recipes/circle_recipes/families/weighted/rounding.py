@@ -193,3 +193,9 @@ def sums_times_multiplier_beyond_64_bits(g: Graph, op: str, sign: int) -> Value:
     weights = g.constant(np.full((2, 1, 1, 1101), 127), quantized("qi8", 1))
     bias = g.constant([0, 0], quantized("qi32", 1))
     return layer(g, op, x, weights, bias, out=quantized("qi16", 1.01 * 2**18), quantized_bias_type="INT32")
+
+
+@cases(["CONV_2D"], form=forms("qi16-qi8"))
+def greatest_short_multiplier(g: Graph, op: str, form: Form) -> Value:
+    """The fraction would round up to 2**15, and stops just below."""
+    return _rescaled(g, op, form, (1, 1 - 2**-20, 1), [-32767, -20000, -10000, 10000, 20000, 32767])
