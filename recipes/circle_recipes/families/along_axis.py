@@ -99,6 +99,11 @@ def empty_axis(g: Graph, op: str) -> Value:
     return _along(g, op, g.input("f32", (2, 0)), g.constant(1))
 
 
+@cases(_SEARCHES)
+def unset_output_type(g: Graph, op: str) -> Value:
+    return g.op(op, g.input("f32", (2, 5)), g.constant(1), out="i32")
+
+
 @rejects(_SEARCHES, InvalidModelError, "output_type must be INT32 or INT64")
 def narrow_index(g: Graph, op: str) -> Value:
     return g.op(op, g.input("f32", (3,)), g.constant(0), out="i16", output_type="INT16")

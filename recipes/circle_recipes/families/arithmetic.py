@@ -27,6 +27,11 @@ def each_type(g: Graph, op: str, dtype: str) -> Value:
     return pairwise(g, op, dtype, (3, 7), (3, 7))
 
 
+@cases(["ADD", "MUL"])
+def truth_values(g: Graph, op: str) -> Value:
+    return g.op(op, *all_pairs(g, "bool", [False, True], [False, True]))
+
+
 @cases(BASIC, dtype=["f32", "i32"], activation=CLAMPS)
 def fused(g: Graph, op: str, dtype: str, activation: str) -> Value:
     x, y = all_pairs(g, dtype, [-9, -1.25, 0, 0.25, 2.5, 8], [-3, 1, 1.5])

@@ -77,6 +77,12 @@ def border_value(g: Graph, value: Any) -> Value:
     return g.op("PADV2", g.input("f32", (3,)), g.constant([[1, 1]]), border)
 
 
+@cases("PAD", dtype=["f32", "qi8"])
+def third_operand(g: Graph, dtype: str) -> Value:
+    x = g.input(dtype, (3,))
+    return g.op("PAD", x, g.constant([[1, 2]]), g.constant([7], x.type))
+
+
 @cases("PADV2")
 def differing_scales_of_value(g: Graph) -> Value:
     x = g.input(quantized("qi8", 0.5, 3), (3,))

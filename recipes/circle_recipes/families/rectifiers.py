@@ -35,6 +35,13 @@ def ratio_precision(g: Graph, op: str, arithmetic: str) -> Value:
     return g.op(op, x, out=out, alpha=0.7) if op == "LEAKY_RELU" else g.op(op, x, out=out)
 
 
+@cases(["RELU", "RELU6"], bits=[32, 64])
+def plain_integers(g: Graph, op: str, bits: int) -> Value:
+    """TICO writes these for `relu` and `clamp(0, 6)` on integer tensors."""
+    greatest = 2 ** (bits - 1) - 1
+    return g.op(op, g.input(f"i{bits}", values=[-greatest - 1, -1, 0, 1, 5, 6, 7, greatest]))
+
+
 @cases("RELU6")
 def six_beyond_32_bits(g: Graph) -> Value:
     return g.op("RELU6", g.input(quantized("qi16", 1e-9), (12,)), out=quantized("qi16", 2e-9))

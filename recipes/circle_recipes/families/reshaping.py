@@ -175,7 +175,12 @@ def sizes(g: Graph, shape: Shape, out_type: str) -> Value:
     return g.op("SHAPE", g.input("f32", shape), out="i32" if out_type == "INT32" else "i64", out_type=out_type)
 
 
-@rejects("SHAPE", InvalidModelError, "must be INT32 or INT64", out_type=["FLOAT32", "INT16"])
+@cases("SHAPE")
+def unset_out_type(g: Graph) -> Value:
+    return g.op("SHAPE", g.input("f32", (2, 3)), out="i32")
+
+
+@rejects("SHAPE", InvalidModelError, "must be INT32 or INT64", out_type=["INT16"])
 @rejects("SHAPE", InvalidModelError, "it gives INT64", out_type=["INT64"])
 def wrong_out_type(g: Graph, out_type: str) -> Value:
     return g.op("SHAPE", g.input("f32", (2,)), out="i32", out_type=out_type)

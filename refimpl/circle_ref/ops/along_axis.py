@@ -3,8 +3,9 @@
 import numpy as np
 
 from circle_ref.errors import require
-from circle_ref.kernels import DOT_PRODUCT, Array, Ints, Moved, Real, kernel
+from circle_ref.kernels import DOT_PRODUCT, Array, Ints, Moved, Real, Spec, kernel
 from circle_ref.model.types import BOOL, NUMBER, QUANTIZED, dtype_of
+from circle_ref.numerics.ranking import REPEATS_OUTPUT_TYPE, index_type
 from circle_ref.numerics.shapes import checked_axis, single
 
 
@@ -26,26 +27,29 @@ def cumsum(x: Real, axis: Ints, *, exclusive: bool, reverse: bool) -> Real:
     return np.moveaxis(sums[order], 0, along)
 
 
-def _searched_axis(x: Array, axis: Array, output_type: str) -> int:
-    require(output_type in ("INT32", "INT64"), f"output_type must be INT32 or INT64, not {output_type}")
+def _searched_axis(x: Array, axis: Array) -> int:
     along = _the_axis(x, axis)
     require(x.shape[along], f"axis {along} of shape {list(x.shape)} has no elements to choose from")
     return along
 
 
-@kernel("ARG_MAX", types=NUMBER | QUANTIZED | BOOL)
-def arg_max(x: Moved, axis: Ints, *, output_type: str) -> Array:
+@kernel("ARG_MAX", types=NUMBER | QUANTIZED | BOOL, ignores={"output_type": REPEATS_OUTPUT_TYPE})
+def arg_max(x: Moved, axis: Ints, *, output_type: str, output: Spec) -> Array:
     """The index of the first greatest element along the axis, or of the first NaN, as `output_type`.
 
     `axis` holds one value, which may count from the back. That axis must not be empty, and vanishes.
+    If `output_type` is left unset, the output's own type decides.
     """
-    return np.argmax(x, _searched_axis(x, axis, output_type)).astype(dtype_of(output_type))
+    dtype = dtype_of(index_type(output_type, "output_type", output))
+    return np.argmax(x, _searched_axis(x, axis)).astype(dtype)
 
 
-@kernel("ARG_MIN", types=NUMBER | QUANTIZED | BOOL)
-def arg_min(x: Moved, axis: Ints, *, output_type: str) -> Array:
+@kernel("ARG_MIN", types=NUMBER | QUANTIZED | BOOL, ignores={"output_type": REPEATS_OUTPUT_TYPE})
+def arg_min(x: Moved, axis: Ints, *, output_type: str, output: Spec) -> Array:
     """The index of the first least element along the axis, or of the first NaN, as `output_type`.
 
     `axis` holds one value, which may count from the back. That axis must not be empty, and vanishes.
+    If `output_type` is left unset, the output's own type decides.
     """
-    return np.argmin(x, _searched_axis(x, axis, output_type)).astype(dtype_of(output_type))
+    dtype = dtype_of(index_type(output_type, "output_type", output))
+    return np.argmin(x, _searched_axis(x, axis)).astype(dtype)

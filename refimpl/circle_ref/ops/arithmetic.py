@@ -6,7 +6,7 @@ import numpy as np
 
 from circle_ref.errors import require_defined
 from circle_ref.kernels import DOT_PRODUCT, Accuracy, Array, Moved, Real, Trial, kernel, ulps
-from circle_ref.model.types import COMPLEX, FLOAT, NUMBER, QUANTIZED
+from circle_ref.model.types import BOOL, COMPLEX, FLOAT, NUMBER, QUANTIZED
 from circle_ref.numerics.activation import Activation, activate
 from circle_ref.numerics.shapes import broadcast_shape, require_shape
 
@@ -28,9 +28,12 @@ def _power_error(trial: Trial) -> Array:
     return (4 + factors) * trial.unit * np.abs(trial.result)
 
 
-@kernel("ADD", types=NUMBER | COMPLEX, accuracy=ONE_OPERATION)
+@kernel("ADD", types=NUMBER | COMPLEX | BOOL, accuracy=ONE_OPERATION)
 def add(x: Real, y: Real, *, fused_activation_function: Activation) -> Real:
-    """`x + y` for each pair of elements, after broadcasting. Floats overflow to infinity, and integers wrap around."""
+    """`x + y` for each pair of elements, after broadcasting. Floats overflow to infinity, and integers wrap around.
+
+    Truth values, which TICO writes for masks, are joined by or.
+    """
     broadcast_shape(x.shape, y.shape)
     return activate(x + y, fused_activation_function)
 
@@ -42,9 +45,12 @@ def sub(x: Real, y: Real, *, fused_activation_function: Activation) -> Real:
     return activate(x - y, fused_activation_function)
 
 
-@kernel("MUL", types=NUMBER | COMPLEX, accuracy=ONE_OPERATION)
+@kernel("MUL", types=NUMBER | COMPLEX | BOOL, accuracy=ONE_OPERATION)
 def mul(x: Real, y: Real, *, fused_activation_function: Activation) -> Real:
-    """`x * y` for each pair of elements, after broadcasting. Floats overflow to infinity, and integers wrap around."""
+    """`x * y` for each pair of elements, after broadcasting. Floats overflow to infinity, and integers wrap around.
+
+    Truth values, which TICO writes for masks, are joined by and.
+    """
     broadcast_shape(x.shape, y.shape)
     return activate(x * y, fused_activation_function)
 

@@ -18,9 +18,12 @@ def _padded_shape(x: Array, paddings: Array) -> Shape:
 
 
 @kernel("PAD", types=ANY)
-def pad(x: Moved, paddings: Ints, *, zero: Array) -> Moved:
-    """Surround x with zeros: `paddings[axis]` holds the counts before and after that axis."""
-    return pad_with_value(x, paddings, None, zero=zero)
+def pad(x: Moved, paddings: Ints, value: Moved | None, *, zero: Array) -> Moved:
+    """Surround x with zeros: `paddings[axis]` holds the counts before and after that axis.
+
+    Runtimes also take a third operand, as in PADV2.
+    """
+    return pad_with_value(x, paddings, value, zero=zero)
 
 
 @kernel("PADV2", types=ANY)

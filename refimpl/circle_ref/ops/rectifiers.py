@@ -23,14 +23,17 @@ from circle_ref.numerics.rescaling import rescale
 from circle_ref.numerics.scale_ratios import scale_ratio
 from circle_ref.numerics.shapes import broadcast_shape
 
+# TICO writes these. A narrower integer with no scale is more likely to have lost it.
+_WIDE_INTEGERS = {"i32", "i64"}
 
-@kernel("RELU", types=FLOAT)
+
+@kernel("RELU", types=FLOAT | _WIDE_INTEGERS)
 def relu(x: Real) -> Real:
     """`max(x, 0)`. NaN stays NaN."""
-    return np.clip(x, 0, math.inf)
+    return np.clip(x, 0, None)
 
 
-@kernel("RELU6", types=FLOAT)
+@kernel("RELU6", types=FLOAT | _WIDE_INTEGERS)
 def relu6(x: Real) -> Real:
     """`min(max(x, 0), 6)`. NaN stays NaN."""
     return np.clip(x, 0, 6)

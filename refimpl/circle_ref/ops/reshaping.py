@@ -9,6 +9,7 @@ from circle_ref.errors import require
 from circle_ref.kernels import Array, Ints, Moved, Spec, kernel
 from circle_ref.limits import checked_shape
 from circle_ref.model.types import ANY, PACKED, dtype_of
+from circle_ref.numerics.ranking import REPEATS_OUTPUT_TYPE, index_type
 from circle_ref.numerics.shapes import broadcast_shape, checked_axis, require_rank, require_shape, single
 
 
@@ -63,11 +64,13 @@ def transpose(x: Moved, permutation: Ints) -> Moved:
     return x.transpose(axes)
 
 
-@kernel("SHAPE", types=())
-def shape_of(x: Array, *, out_type: str) -> Array:
-    """The size of each axis of x, as a vector of `out_type`, which is INT32 or INT64. x may have any type."""
-    require(out_type in ("INT32", "INT64"), f"out_type must be INT32 or INT64, not {out_type}")
-    return np.array(x.shape, dtype_of(out_type))
+@kernel("SHAPE", types=(), ignores={"out_type": REPEATS_OUTPUT_TYPE})
+def shape_of(x: Array, *, out_type: str, output: Spec) -> Array:
+    """The size of each axis of x, as a vector of `out_type`, which is INT32 or INT64. x may have any type.
+
+    If `out_type` is left unset, the output's own type decides.
+    """
+    return np.array(x.shape, dtype_of(index_type(out_type, "out_type", output)))
 
 
 @kernel("RANK", types=())

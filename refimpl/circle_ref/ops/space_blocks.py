@@ -70,7 +70,7 @@ def space_to_batch(x: Moved, block_shape: Ints, paddings: Ints, *, zero: Array) 
     require_shape(paddings, "paddings", (rank, 2))
     borders = np.zeros((x.ndim, 2), np.int64)
     borders[1 : 1 + rank] = paddings
-    padded = pad(x, borders, zero=zero)
+    padded = pad(x, borders, None, zero=zero)
     batch, spatial, rest = x.shape[0], padded.shape[1 : 1 + rank], x.shape[1 + rank :]
     counts = [_quotient(size, block, "padded size") for size, block in zip(spatial, blocks, strict=True)]
     shape = checked_shape((math.prod(blocks) * batch, *counts, *rest))
