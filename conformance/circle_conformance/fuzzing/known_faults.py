@@ -101,7 +101,7 @@ def _exponential_overflows(use: Use) -> Array | bool:
 def _logarithm_is_steep(use: Use) -> Array | bool:
     if use.label != "qi16":
         return False
-    low, high = (use.y.spec.store(np.log(end)).astype(np.int64) for end in _cell_ends(use))
+    low, high = (np.clip(np.log(np.maximum(end, 0)) / use.y.scale, *use.y.spec.limits) for end in _cell_ends(use))
     return high - low > 32767
 
 
