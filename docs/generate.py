@@ -21,8 +21,8 @@ INTRODUCTION = """\
 # Operators
 
 Each entry gives an operator's meaning, operands (`?` optional, `...` any number), options, types, accuracy and source.
-`circle-ref ops NAME` prints the same. In an accuracy, u is the unit roundoff of the result's type (2^-24 for float32) and y
-is the reference's result. [Semantics](semantics.md) explains the type labels and what all operators have in common.
+`circle-ref ops NAME` prints the same. In an accuracy, u is the unit roundoff of the result's type (2^-24 for float32)
+and y is the reference's result. [Semantics](semantics.md) explains the type labels and what all operators share.
 
 A case is confirmed if an independent program gave the same result. [Runtimes](runtimes.md) says what each of them is.
 """
@@ -87,6 +87,7 @@ def main() -> int:
 
     bring_up_to_date(catalog.EVIDENCE, evidence())
     wanted = pages()
+    (DOCS / "operators").mkdir(exist_ok=True)
     for path in sorted({*wanted, *DOCS.glob("operators/*.md")}):
         bring_up_to_date(path, wanted.get(path))
     if stale:

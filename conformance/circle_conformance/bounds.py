@@ -10,48 +10,56 @@ from circle_ref.model.types import Array
 from circle_ref.seeded import Stream
 
 
+Seen = dict[Hashable, tuple[Array, Array | None]]
+"""Each result with its own bound, as the first probe met it. Bounds are costly, and hardly change with a small move."""
+
+
 class ErrorProbe:
     """An observer that moves each result up, down or in seeded directions."""
 
-    def __init__(self, direction: int | Stream, one_step: bool, bounds: dict[Hashable, Array | None]) -> None:
+    def __init__(self, direction: int | Stream, one_step: bool, seen: Seen) -> None:
         self._direction = direction
         self._one_step = one_step
-        self._bounds = bounds
+        self._seen = seen
         self._events = 0
-        self.has_moved = False
+        self.has_met_a_bound = False
 
     @classmethod
     def patterns(cls, one_step: bool, is_lone: bool) -> Iterator["ErrorProbe"]:
-        """They share the operators' own bounds, which are costly and hardly change with so small a move."""
-        seeded = [] if is_lone else [Stream(f"error probe {seed}") for seed in range(4)]
-        bounds: dict[Hashable, Array | None] = {}
-        return (cls(direction, one_step, bounds) for direction in (1, -1, *seeded))
+        """For a graph, the first moves nothing, and notes the results that the others measure from."""
+        seen: Seen = {}
+        directions: list[int | Stream] = (
+            [1, -1] if is_lone else [0, 1, -1, *(Stream(f"error probe {seed}") for seed in range(4))]
+        )
+        return (cls(direction, one_step, seen) for direction in directions)
 
     def __call__(self, event: Event) -> None:
         self._events += 1
         for position, values in enumerate(event.outputs):
             key = self._events, event.step.place.subgraph, event.step.place.operator, position, values.shape
-            if key not in self._bounds:
-                self._bounds[key] = event.error_bound(position)
-            spec, bound = event.step.kernel.choice.site.outputs[position], self._bounds[key]
+            if key not in self._seen:
+                self._seen[key] = values, event.error_bound(position)
+            (unmoved, bound), spec = self._seen[key], event.step.kernel.choice.site.outputs[position]
             if bound is not None:
-                moved = self._moved(values, bound)
+                event.outputs[position] = self._moved(values, unmoved, bound)
                 # A recurrent operator's state is as uncertain as its output, and carries that into the next call.
-                floats = {at: state for at, state in event.updates.items() if types.is_float(state.dtype)}
-                event.updates.update({at: self._moved(state, bound.max(initial=0)) for at, state in floats.items()})
+                for at, state in event.updates.items():
+                    if types.is_float(state.dtype):
+                        event.updates[at] = self._moved(state, state, bound.max(initial=0))
             elif self._one_step and spec.is_quantized and event.step.kernel.rule != "plain":
-                moved = spec.saturate(values.astype(np.int64) + self._signs(values))
+                event.outputs[position] = spec.saturate(values.astype(np.int64) + self._signs(values, unmoved))
             else:
                 continue
-            event.outputs[position], self.has_moved = moved, True
+            self.has_met_a_bound = True
 
-    def _moved(self, values: Array, distance: Array) -> Array:
-        return np.asarray(widened(values) + self._signs(values) * distance).astype(values.dtype)
+    def _moved(self, values: Array, unmoved: Array, distance: Array) -> Array:
+        return np.asarray(widened(values) + self._signs(values, unmoved) * distance).astype(values.dtype)
 
-    def _signs(self, values: Array) -> Array | int:
-        if isinstance(self._direction, int):
-            return self._direction
-        return 2 * self._direction.integers(values.shape, 0, 1) - 1
+    def _signs(self, values: Array, unmoved: Array) -> Array:
+        if isinstance(self._direction, Stream):
+            return 2 * self._direction.integers(values.shape, 0, 1) - 1
+        # Where an error has already arrived, the move adds to it, so that the two cannot cancel.
+        return np.select([values.real > unmoved.real, values.real < unmoved.real], [1, -1], self._direction)
 
     @staticmethod
     def distance(values: Array, moved: Array) -> Array:

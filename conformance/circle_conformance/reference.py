@@ -105,7 +105,7 @@ class Reference:
             for call in zip(bounds, self.outputs, moved, strict=True):
                 for bound, output, other in zip(*call, strict=True):
                     np.fmax(bound, (1 if is_lone else 2) * probe.distance(output, other), out=bound)
-            if not probe.has_moved:
+            if not probe.has_met_a_bound:
                 break
         return bounds
 

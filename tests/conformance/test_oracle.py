@@ -36,6 +36,22 @@ def test_float32_arithmetic_passes_and_a_small_fault_does_not():
                 oracle.assert_outputs(network(), [X], [wrong])
 
 
+def test_an_operator_keeps_its_own_bound_whatever_error_reaches_it():
+    """The second TANH hands on the first one's move with its sign turned, at about the size of its own bound."""
+    b = circle_ref.Builder()
+    x, first, negated, b.outputs = (
+        b.input("FLOAT32", (200,)),
+        b.tensor("FLOAT32"),
+        b.tensor("FLOAT32"),
+        [b.tensor("FLOAT32")],
+    )
+    for name, source, target in [("TANH", x, first), ("NEG", first, negated), ("TANH", negated, b.outputs[0])]:
+        b.operator(name, [source], [target])
+    zeros = np.zeros(200, np.float32)
+    with Oracle() as oracle:
+        oracle.assert_outputs(b.build(), [zeros], [zeros + np.float32(16 * 2**-24)])
+
+
 def test_a_runtime_is_checked_on_seeded_inputs():
     with Oracle() as oracle:
         oracle.assert_runtime(f"{FAULTY}:Right", network())

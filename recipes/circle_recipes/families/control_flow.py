@@ -120,7 +120,7 @@ def iterations(g: Graph, count: int) -> list[Value]:
 @cases("WHILE")
 def count_differs_between_calls(g: Graph) -> list[Value]:
     count, x = g.input("i32"), g.input("i32", (3,))
-    for value in (3, 0, 1):
+    for value in (3, 1, 0):
         g.call(np.array(value, np.int32), x.values)
     return counting_down(g, count, x, tripling(g))
 

@@ -29,7 +29,7 @@ def windows(g: Graph, op: str, dtype: str, padding: str, size: Shape, strides: S
     return _pool(g, op, g.input(dtype, (1, 6, 5, 2)), size, strides, padding=padding)
 
 
-@cases(POOLS, size=[(6, 9), (30000, 2)])
+@cases(POOLS, size=[(6, 9), (3000, 2)])
 def window_beyond_image(g: Graph, op: str, size: Shape) -> Value:
     return _pool(g, op, g.input("f32", (1, 5, 3, 2)), size)
 

@@ -7,7 +7,7 @@ from circle_ref.cli import frame
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", nargs="?", metavar="NAME", help="an operator, such as CONV_2D or CUSTOM.Erf, or its code")
+    parser.add_argument("name", nargs="?", metavar="NAME", help="a code, or a name such as CONV_2D or CUSTOM.Erf")
     parser.add_argument("--json", action="store_true", help="print a list of JSON objects")
 
 
