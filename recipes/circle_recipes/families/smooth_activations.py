@@ -56,3 +56,10 @@ def quantized_edge_shapes(g: Graph, op: str, shape: tuple[int, ...]) -> Value:
 def float32_decides_ties(g: Graph, scales: tuple[float, float]) -> Value:
     x = every_value(g, quantized("qi8", scales[0], -128))
     return g.op("ELU", x, out=quantized("qi8", scales[1], -128))
+
+
+@cases("GELU")
+def int16_beside_a_zero_point(g: Graph) -> Value:
+    """The int16 result of SOFTMAX has a zero point, which the integer kernel does not take."""
+    x = g.input(quantized("qi16", 2**-16, -32768), values=range(-32768, 32768, 1285))
+    return g.op("GELU", x, out=quantized("qi16", 2.774e-5))

@@ -65,7 +65,8 @@ def sigmoid(g: Sketch, op: str, x: Value) -> Value:
 
 @transforms("SOFTMAX", REAL, (1, 5), FINITE, limit=8, may_be_empty=False)
 def softmax(g: Sketch, op: str, x: Value) -> Value:
-    widens = x.type.label == "qi8" and g.one_in(5)
+    # Other operators take int16 only with a zero point of 0.
+    widens = x.type.label == "qi8" and not g.is_mild and g.one_in(5)
     out = quantized("qi16", 2**-16, -32768) if widens else _fraction(x.type.label, is_signed=False)
     return g.op(op, x, out=out, beta=g.pick((1, 1, 0.5, g.number(0.05, 4))))
 
