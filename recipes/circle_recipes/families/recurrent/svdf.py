@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from circle_recipes import Graph, Value, cases, quantized, rejects
 from circle_recipes.families.recurrent.forms import (
     ACTIVATIONS,
@@ -163,3 +165,21 @@ def wrong_shape(g: Graph, change: tuple[str, Shape]) -> Value:
 @rejects("SVDF", InvalidModelError, "the bias must have shape")
 def int8_wrong_shape(g: Graph) -> Value:
     return _add(g, _integer_operands(g, g.type("qi16")) | {"bias": g.constant([1])})
+
+
+@cases("SVDF")
+def errors_that_could_cancel(g: Graph) -> Value:
+    """In the second call, moving the state by its error bound undoes moving one output by its own."""
+    x = g.input("f32", values=[[1.3919419], [0.688278], [1.8248141]])
+    feature_weights = g.constant([[-0.8652207], [-0.9988907], [-0.14013487], [-0.9155039]], "f32")
+    time_weights = [
+        [-0.882863, 0.03352128],
+        [-0.93509996, 0.84570664],
+        [-0.24527168, -0.99916065],
+        [-0.11847163, 0.6437315],
+    ]
+    bias = g.constant([-0.24779297, -0.12820375, -0.37690744, -0.11600746], "f32")
+    g.call()
+    g.call(np.array([[1.1982437], [0.38784918], [0.69866496]], np.float32))
+    operands = x, feature_weights, g.constant(time_weights, "f32"), bias, FLOAT.state(g, (3, 8))
+    return g.op("SVDF", *operands, rank=1, fused_activation_function="RELU_N1_TO_1")
