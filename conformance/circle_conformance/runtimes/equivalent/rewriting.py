@@ -144,6 +144,8 @@ class _Rewriter:
         choice = kernel.choice
         if operator.name in _READS_THE_TYPE or "context" in choice.kernel.keywords:
             return {}
+        if any(spec.tensor.is_variable for spec in choice.site.outputs):
+            return {}  # Only a DEQUANTIZE fills a variable once, and not in every run.
         if choice.site.options.get("kernel_type") == "BASIC":
             return {}  # LiteRT's basic LSTM writes its state back to its inputs, and crashes on computed ones.
         labels = {index: self._label(index) for index in (*(operator.inputs or ()), *(operator.outputs or ()))}
