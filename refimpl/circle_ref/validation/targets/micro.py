@@ -60,7 +60,7 @@ OPERATORS = {
     "MEAN": "f32 qi8 qi16",
     "MINIMUM": "f32 i8 i16 i32 i64 qi8 qi16",
     "MIRROR_PAD": "f32 i8 qi8",
-    "MUL": "f32 i32 qi8 qi16",
+    "MUL": "f32 i16 i32 qi8 qi16",
     "NEG": "f32",
     "NOT_EQUAL": "f32 i32 i64 qi8 bool",
     "PACK": "f32 i8 i16 i32 i64 qi8 qi16",
