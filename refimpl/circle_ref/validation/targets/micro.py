@@ -222,6 +222,9 @@ OPERATOR_RULES = [
         "warning", "values", "CUMSUM", when.main_type("qi8"), "starts each sum at minus the input's zero point"
     ),
     OperatorRule("warning", "values", "SPACE_TO_BATCH_ND", when.always, "pads with a value that it never sets"),
+    OperatorRule(
+        "warning", "values", "MUL", when.main_type("i16"), "takes plain int16 for quantized with a scale of 0"
+    ),
 ]
 
 TENSOR_RULES = [

@@ -54,7 +54,7 @@ OPERATORS = {
     "MAX_POOL_2D": "f32 u8 qu8",
     "MEAN": "f32 qu8",
     "MINIMUM": "f32 i32 u8 qu8",
-    "MUL": "f32 i32 i64 qi8 qu8",
+    "MUL": "f32 i32 i64 qi8 qu8 bool",
     "NEG": "f32 i32 i64",
     "NOT_EQUAL": "f32 i32 i64 qu8 bool",
     "ONE_HOT": "f32",
