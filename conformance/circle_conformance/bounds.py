@@ -9,7 +9,6 @@ from circle_ref.model import types
 from circle_ref.model.types import Array
 from circle_ref.seeded import Stream
 
-
 Seen = dict[Hashable, tuple[Array, Array | None]]
 """Each result with its own bound, as the first probe met it. Bounds are costly, and hardly change with a small move."""
 

@@ -57,7 +57,7 @@ def correlate_depthwise(x: Array, weights: Array, window: Window) -> Array:
 
     # Width and channels make one long axis, with the weights repeated along it.
     height, width = sweep.positions
-    weights = weights[(0, *sweep.taps)]
+    weights = weights[0][sweep.taps]
     taps, line = weights.shape[:2], width * filters
     checked_shape((*taps, line))
     weights = weights[:, :, np.newaxis].repeat(width, axis=2).reshape(*taps, line)

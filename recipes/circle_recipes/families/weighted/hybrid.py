@@ -102,8 +102,8 @@ def hybrid_weights_with_two_batch_axes(g: Graph) -> Value:
 @cases("DEPTHWISE_CONV_2D")
 def hybrid_with_one_scale(g: Graph) -> Value:
     x, weights = g.input("f32", (1, 3, 4, 2)), g.weights("qi8", (1, 2, 2, 2))
-    options = {"padding": "VALID", "stride_h": 1, "stride_w": 1, "depth_multiplier": 1}
-    return g.op("DEPTHWISE_CONV_2D", x, weights, g.bias(x, weights, size=2), **options)
+    bias = g.bias(x, weights, size=2)
+    return g.op("DEPTHWISE_CONV_2D", x, weights, bias, padding="VALID", stride_h=1, stride_w=1, depth_multiplier=1)
 
 
 @cases("FULLY_CONNECTED")
