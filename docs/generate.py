@@ -10,7 +10,7 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-from circle_golden import Goldens
+from circle_golden.store import Goldens
 from circle_ref.atomic import write_text
 from circle_ref.kernels import catalog
 from circle_ref.kernels.declaration import all_kernels

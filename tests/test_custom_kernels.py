@@ -13,7 +13,7 @@ from flatbuffers import flexbuffers
 
 import circle_ref
 from circle_conformance.reference import Reference
-from circle_recipes import Call, Case
+from circle_recipes.graph import Call, Case
 from circle_ref import custom_kernel
 from circle_ref.formats.flexbuffer import decode_map
 from circle_ref.kernels import lookup

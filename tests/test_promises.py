@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 import circle_conformance
-import circle_golden
 import circle_recipes
 import circle_ref
 import circle_ref.model
@@ -22,7 +21,7 @@ FORMAT_1 = STORED / "1"
 
 def public_interface():
     """A line for each public name, method and parameter."""
-    for package in (circle_ref, circle_ref.model, circle_conformance, circle_recipes, circle_golden):
+    for package in (circle_ref, circle_ref.model, circle_conformance, circle_recipes):
         for name in package.__all__:
             thing = getattr(package, name)
             members = vars(thing).items() if inspect.isclass(thing) else ()

@@ -6,7 +6,8 @@ from dataclasses import replace
 import circle_ref
 from circle_conformance.compare import first_mismatch
 from circle_conformance.reference import run_case
-from circle_recipes import Case, Recipe
+from circle_recipes.catalog import Recipe
+from circle_recipes.graph import Case
 from circle_ref.execution.machine import Event
 from circle_ref.kernels.declaration import all_kernels
 from circle_ref.kernels.lookup import definition_name

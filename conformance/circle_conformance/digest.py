@@ -5,7 +5,7 @@ from dataclasses import is_dataclass
 from typing import Any
 
 from circle_golden.arrays import digest_of
-from circle_recipes import Case
+from circle_recipes.graph import Case
 from circle_ref.model import Model, Options
 
 

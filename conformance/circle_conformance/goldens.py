@@ -9,7 +9,8 @@ from circle_conformance.bounds import widened
 from circle_conformance.compare import first_mismatch
 from circle_conformance.digest import case_digest
 from circle_conformance.reference import Outputs, Reference, run_case
-from circle_golden import Frozen, Golden
+from circle_golden.arrays import Frozen
+from circle_golden.store import Golden
 from circle_ref.execution.machine import Event
 from circle_ref.model import types
 from circle_ref.model.types import Array

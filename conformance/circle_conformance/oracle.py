@@ -15,7 +15,7 @@ from circle_conformance.diff.against_runtime import compared, operators_compared
 from circle_conformance.reference import Outputs, Reference
 from circle_conformance.runtimes.worker import Worker
 from circle_conformance.verdict import FAILURES
-from circle_recipes import Call, Case
+from circle_recipes.graph import Call, Case
 from circle_ref.errors import InvalidInputError
 from circle_ref.execution.entry import Inputs, bound_inputs, entry_point
 from circle_ref.model import Model

@@ -11,7 +11,7 @@ import numpy as np
 
 import circle_ref
 from circle_conformance.bounds import ErrorProbe
-from circle_recipes import Case
+from circle_recipes.graph import Case
 from circle_ref.arithmetic import arithmetic_named
 from circle_ref.execution.interpreter import observed_run
 from circle_ref.execution.machine import Event, Machine, Observer

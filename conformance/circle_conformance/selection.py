@@ -12,8 +12,8 @@ from circle_conformance.export.reading import StoredCase, StoredReference, expor
 from circle_conformance.goldens import expected_outputs, output_problem
 from circle_conformance.reference import Reference, main_type
 from circle_conformance.user_cases import ModelRecipe, user_recipes
-from circle_golden import Goldens
-from circle_recipes import Recipe, all_recipes
+from circle_golden.store import Goldens
+from circle_recipes.catalog import Recipe, all_recipes
 from circle_ref.errors import CircleError, InvalidInputError
 from circle_ref.model import types
 
@@ -101,10 +101,6 @@ class Selection:
 def may_lack_a_result(recipe: Recipe, error: CircleError) -> bool:
     """A model file among many may not run on seeded inputs. A Python recipe that does not run is a mistake."""
     return isinstance(recipe, ModelRecipe) and not isinstance(error, StaleGoldenError)
-
-
-def selected(operators: Sequence[str] = (), ids: Sequence[str] = ()) -> list[Recipe]:
-    return Selection(operators=operators, ids=ids).chosen
 
 
 def _split(listed: Sequence[str]) -> list[str]:

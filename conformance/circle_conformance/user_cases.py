@@ -11,8 +11,8 @@ from pathlib import Path
 from types import ModuleType
 
 import circle_ref
-from circle_recipes import Call, Case, Recipe
-from circle_recipes.catalog import recipes_in
+from circle_recipes.catalog import Recipe, recipes_in
+from circle_recipes.graph import Call, Case
 from circle_ref.errors import CircleError, InvalidInputError
 from circle_ref.execution.entry import bound_inputs, entry_point
 from circle_ref.formats.tensor_files import read_samples

@@ -24,8 +24,8 @@ from circle_conformance.runtimes.runner import Runner
 from circle_conformance.selection import Selection
 from circle_conformance.user_cases import model_recipe
 from circle_conformance.verdict import judge
-from circle_golden import Goldens
-from circle_recipes import all_recipes
+from circle_golden.store import Goldens
+from circle_recipes.catalog import all_recipes
 from circle_ref.cli import check, inspect, run
 from circle_ref.formats import to_bytes
 from circle_ref.formats.nnpackage import write_package

@@ -10,7 +10,7 @@ import circle_ref
 from circle_conformance.export.reading import exported_recipes
 from circle_conformance.export.writing import export
 from circle_conformance.reference import Reference
-from circle_golden import Goldens
+from circle_golden.store import Goldens
 from circle_recipes import Graph
 from circle_ref.cli import main
 from circle_ref.seeded import Stream

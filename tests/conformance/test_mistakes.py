@@ -14,7 +14,7 @@ from circle_conformance.runtimes.command import Command
 from circle_conformance.selection import Selection
 from circle_conformance.suite.settings import Settings
 from circle_conformance.verdict import judge
-from circle_recipes import Call, Case
+from circle_recipes.graph import Call, Case
 
 OWN_CASES = str(Path(__file__).with_name("own_cases.py"))
 X = np.float32([1, 2])

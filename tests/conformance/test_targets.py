@@ -12,7 +12,7 @@ from circle_conformance.reference import Reference
 from circle_conformance.runtimes.worker import Worker
 from circle_conformance.selection import Selection
 from circle_conformance.verdict import judge
-from circle_recipes import Case
+from circle_recipes.graph import Case
 from circle_ref.arithmetic import arithmetic_named
 from circle_ref.execution.machine import Machine
 from circle_ref.kernels.lookup import definition_name

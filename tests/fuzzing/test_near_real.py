@@ -9,7 +9,7 @@ from circle_conformance.compare import errors, first_mismatch
 from circle_conformance.fuzzing.catalog import CHAIN, generators
 from circle_conformance.fuzzing.faults import uses_in
 from circle_conformance.reference import run_case
-from circle_recipes import Call
+from circle_recipes.graph import Call
 
 
 def one_step(*_):

@@ -19,7 +19,7 @@ from mutants import FILES, PACKAGE
 
 from circle_conformance.goldens import golden_problem
 from circle_conformance.reference import Reference, run_case
-from circle_golden import Goldens
+from circle_golden.store import Goldens
 from circle_ref.kernels import declaration
 
 MUTATED_PACKAGES = ("circle_ref.ops", "circle_ref.numerics")

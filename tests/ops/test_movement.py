@@ -9,8 +9,8 @@ import pytest
 import circle_ref
 from circle_conformance.reference import Reference
 from circle_conformance.runtimes.worker import Worker
-from circle_conformance.selection import selected
-from circle_recipes import Call
+from circle_conformance.selection import Selection
+from circle_recipes.graph import Call
 from circle_ref.model.builder import Builder, affine
 
 pytest.importorskip("ai_edge_litert")
@@ -21,7 +21,7 @@ OPERATORS = """
     SLICE SPACE_TO_BATCH_ND SPACE_TO_DEPTH SPARSE_TO_DENSE SPLIT SPLIT_V SQUEEZE STRIDED_SLICE TILE TRANSPOSE UNPACK
     ZEROS_LIKE
 """.split()  # noqa: SIM905
-RECIPES = {recipe.id: recipe for recipe in selected(OPERATORS)}
+RECIPES = {recipe.id: recipe for recipe in Selection(operators=OPERATORS).chosen}
 
 
 @pytest.fixture(scope="module")

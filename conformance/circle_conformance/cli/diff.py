@@ -22,7 +22,7 @@ from circle_conformance.export.writing import export
 from circle_conformance.reference import Reference
 from circle_conformance.user_cases import calls_from
 from circle_conformance.verdict import FAILURES
-from circle_recipes import Case
+from circle_recipes.graph import Case
 from circle_ref.cli import frame
 from circle_ref.errors import InvalidInputError
 

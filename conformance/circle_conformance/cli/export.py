@@ -17,7 +17,7 @@ from circle_conformance.export.writing import export
 from circle_conformance.reference import Reference
 from circle_conformance.selection import Selection, may_lack_a_result
 from circle_conformance.user_cases import calls_from, model_recipe
-from circle_recipes import Recipe
+from circle_recipes.catalog import Recipe
 from circle_ref.cli import frame
 from circle_ref.errors import CircleError, InvalidInputError
 from circle_ref.progress import Progress

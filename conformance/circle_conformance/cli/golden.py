@@ -17,8 +17,8 @@ from circle_conformance.reference import Reference
 from circle_conformance.runtimes.worker import Worker
 from circle_conformance.selection import Selection
 from circle_conformance.verdict import judge
-from circle_golden import Golden, Goldens
-from circle_recipes import Recipe
+from circle_golden.store import Golden, Goldens
+from circle_recipes.catalog import Recipe
 from circle_ref.cli import frame
 from circle_ref.errors import CircleError, InvalidInputError
 from circle_ref.progress import Progress

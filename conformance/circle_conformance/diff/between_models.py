@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from circle_conformance.compare import errors, mismatch
 from circle_conformance.diff.rows import Row, largest_error
 from circle_conformance.reference import Reference
-from circle_recipes import Call, Case
+from circle_recipes.graph import Call, Case
 from circle_ref.errors import CircleError, InvalidInputError
 from circle_ref.execution.entry import Entry, entry_point
 from circle_ref.kernels.operands import Operand, Spec

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from circle_conformance.reference import run_case
-from circle_recipes import Call, Case
+from circle_recipes.graph import Call, Case
 from circle_ref.execution.machine import Event
 from circle_ref.model import BlockwiseQuantization, Buffer, Model, Subgraph, Tensor
 from circle_ref.model.graph import ABSENT, Shape

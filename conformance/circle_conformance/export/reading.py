@@ -10,7 +10,8 @@ from typing import Any
 import circle_ref
 from circle_conformance.export.layouts import CASE_FILE, FORMAT, LAYOUTS, MANIFEST, MODEL, read_arrays
 from circle_conformance.reference import Outputs, Reference
-from circle_recipes import Call, Case, Recipe
+from circle_recipes.catalog import Recipe
+from circle_recipes.graph import Call, Case
 from circle_ref.errors import InvalidInputError, MalformedFileError, UnsupportedError
 from circle_ref.execution.entry import bound_inputs, entry_point
 from circle_ref.formats.foreign import reading

@@ -13,7 +13,7 @@ from circle_conformance.fuzzing.strategies import seeded_model, shrink
 from circle_conformance.reference import Reference, main_type
 from circle_conformance.runtimes.runner import Runner
 from circle_conformance.verdict import Verdict, judge
-from circle_recipes import Case
+from circle_recipes.graph import Case
 from circle_ref.errors import CircleError, UndefinedResultError
 from circle_ref.kernels.lookup import definition_name
 from circle_ref.seeded import Stream

@@ -14,7 +14,7 @@ from circle_conformance.compare import first_mismatch
 from circle_conformance.reference import Outputs, run_case
 from circle_conformance.runtimes.raw_outputs import read_outputs
 from circle_conformance.runtimes.runner import DEFAULT_TIMEOUT, Answer, Runner, ending
-from circle_recipes import Call, Case
+from circle_recipes.graph import Call, Case
 from circle_ref.errors import CircleError, InvalidInputError, UnsupportedError
 from circle_ref.formats.tensor_files import write_raw
 from circle_ref.model import Model

@@ -7,7 +7,7 @@ from circle_conformance.export.reading import StoredCase
 from circle_conformance.reference import Outputs
 from circle_conformance.runtimes.raw_outputs import read_outputs
 from circle_conformance.runtimes.runner import Answer, Runner
-from circle_recipes import Case
+from circle_recipes.graph import Case
 from circle_ref.errors import InvalidInputError
 from circle_ref.model import Model
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from circle_conformance.reference import Outputs, save_files
-from circle_recipes import Case
+from circle_recipes.graph import Case
 from circle_ref.formats import to_bytes
 from circle_ref.model import Model
 

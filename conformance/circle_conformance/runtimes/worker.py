@@ -11,7 +11,7 @@ from typing import Any
 from circle_conformance.reference import Outputs
 from circle_conformance.runtimes.names import adapter_named, install_hint
 from circle_conformance.runtimes.runner import DEFAULT_TIMEOUT, Answer, Runner
-from circle_recipes import Call, Case
+from circle_recipes.graph import Call, Case
 from circle_ref.errors import InvalidInputError, UnsupportedError
 from circle_ref.execution.entry import entry_point
 from circle_ref.model import Model

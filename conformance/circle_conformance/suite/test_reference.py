@@ -7,7 +7,7 @@ from circle_conformance.goldens import golden_problem
 from circle_conformance.reference import Reference, run_case
 from circle_conformance.roundtrip import assert_recipe_round_trip, assert_round_trip
 from circle_conformance.suite.settings import Settings
-from circle_recipes import Recipe
+from circle_recipes.catalog import Recipe
 
 pytest_plugins = ["circle_conformance.suite.hooks"]
 

@@ -10,7 +10,7 @@ from circle_conformance.runtimes.runner import Runner
 from circle_conformance.selection import may_lack_a_result
 from circle_conformance.suite.settings import Settings
 from circle_conformance.verdict import Result, Verdict, judge
-from circle_recipes import Recipe
+from circle_recipes.catalog import Recipe
 from circle_ref.errors import CircleError
 
 pytest_plugins = ["circle_conformance.suite.hooks"]
