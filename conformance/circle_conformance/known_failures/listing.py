@@ -37,7 +37,7 @@ class KnownFailures:
 
     @classmethod
     def shipped(cls, runtime: str) -> "KnownFailures":
-        return cls(sorted(path for path in SHIPPED.rglob("*.toml") if runtime in (path.parent.name, path.name[:-5])))
+        return cls([path for path in SHIPPED.glob("*.toml") if path.stem == runtime])
 
     def entry_for(self, id: str) -> KnownFailure | None:
         """The first entry that matches."""

@@ -43,6 +43,9 @@ _MAY_BE_ABSENT = (
 
 def module_text(model: Model, inputs: Sequence[Array]) -> str:
     """A module whose `main` runs subgraph 0 on these inputs, and gives the outputs' bits as plain numbers."""
+    for name in (operator.name for graph in model.subgraphs for operator in graph.operators):
+        if not name.startswith("STABLEHLO_") or name == "STABLEHLO_CUSTOM_CALL":
+            raise NotApplicable(f"{name} is not defined by StableHLO")
     functions = [_function(model, number) for number in range(1, len(model.subgraphs))]
     return "\n".join(itertools.chain(_main(model, inputs), *functions))
 
@@ -77,8 +80,6 @@ def _statements(model: Model, graph: Subgraph) -> Iterator[str]:
 
 
 def _operation(model: Model, graph: Subgraph, operator: Operator) -> str:
-    if not operator.name.startswith("STABLEHLO_") or operator.name == "STABLEHLO_CUSTOM_CALL":
-        raise NotApplicable(f"{operator.name} is not defined by StableHLO")
     inputs, outputs, options = operator.inputs or (), operator.outputs or (), dict(operator.options or {})
     regions = []
     if operator.name == "STABLEHLO_CASE":
