@@ -259,7 +259,7 @@ FAULTS = [
     Fault("STRIDED_SLICE/offset_given_at_run_time", "crashed", "STRIDED_SLICE", _reads_distances_too_early),
     # Weights and state
     Fault("BATCH_MATMUL/hybrid_weights_with_two_batch_axes", "wrong", "BATCH_MATMUL", _misplaces_weight_sums),
-    Fault("FULLY_CONNECTED/hybrid_least_weight", "wrong", "FULLY_CONNECTED", _has_least_weight),
+    Fault("FULLY_CONNECTED/hybrid_least_weight", "wrong", "FULLY_CONNECTED CONV_2D", _has_least_weight),
     Fault("DEPTHWISE_CONV_2D/hybrid_with_one_scale", "wrong", "DEPTHWISE_CONV_2D", _lacks_a_scale),
     Fault(
         "BATCH_MATMUL/hybrid_two_batch_axes",
