@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
+from circle_schema import circle
 
 from circle_ref.formats.flatbuffer.description import Child, Children, Union
 from circle_ref.formats.tables import CIRCLE, TFLITE
@@ -44,7 +45,7 @@ def slot_count(start_function):
 
 def test_every_slot_of_every_circle_table_is_described():
     for table in tables_under(CIRCLE.model):
-        start = getattr(getattr(schema.bindings, table.name), f"{table.name}Start")
+        start = getattr(getattr(circle, table.name), f"{table.name}Start")
         assert table.slots == set(range(slot_count(start))), table.name
 
 
