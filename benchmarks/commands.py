@@ -28,7 +28,7 @@ def main() -> None:
         commands = [SCRIPTS / "circle-ref", "run", path], [sys.executable, "-c", "import numpy"]
         ours, numpy = map(min, zip(*([seconds(*each) for each in commands] for _ in range(ROUNDS)), strict=True))
     print(f"circle-ref run on one operator: {ours:.3f} s, {ours / numpy:.2f} times the import of NumPy")
-    for arguments in ("golden check", "test --runtime litert", "test --runtime litert -n 2"):
+    for arguments in ("golden check", "test --runtime litert"):
         print(f"circle-conformance {arguments}: {seconds(SCRIPTS / 'circle-conformance', *arguments.split()):.1f} s")
 
 

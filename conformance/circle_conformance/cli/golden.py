@@ -13,6 +13,7 @@ from contextlib import ExitStack
 from circle_conformance.cli import options as shared
 from circle_conformance.goldens import expected_outputs, golden_problem, refreshed, with_confirmations
 from circle_conformance.known_failures import KnownFailures
+from circle_conformance.parallel import on_every_core
 from circle_conformance.reference import Reference
 from circle_conformance.runtimes.worker import Worker
 from circle_conformance.selection import Selection
@@ -55,15 +56,17 @@ def _orphans(selection: Selection, store: Goldens) -> dict[str, set[str]]:
 
 def _check(selection: Selection, store: Goldens) -> int:
     problems = [f"{id}: the golden has no case" for ids in _orphans(selection, store).values() for id in sorted(ids)]
+
+    def problem_of(recipe: Recipe) -> str | None:
+        try:
+            problem = golden_problem(Reference(recipe.build()), store.of(recipe.operator).get(recipe.id))
+        except CircleError as error:
+            problem = str(error)
+        return problem and f"{recipe.id}: {problem}"
+
     with Progress("cases", len(selection.cases)) as progress:
-        for recipe in selection.cases:
-            golden = store.of(recipe.operator).get(recipe.id)
-            try:
-                problem = golden_problem(Reference(recipe.build()), golden)
-            except CircleError as error:
-                problem = str(error)
-            if problem:
-                problems.append(f"{recipe.id}: {problem}")
+        for problem in on_every_core(problem_of, selection.cases):
+            problems += [problem] if problem else []
             progress.advance()
     for problem in problems:
         print(frame.printable(problem))

@@ -10,13 +10,18 @@ Other arguments go to pytest, such as -n 4, -x or --junitxml FILE.
 import argparse
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from circle_conformance.cli import options as shared
 from circle_conformance.runtimes.names import BUILT_IN
 from circle_ref.cli import frame
 from circle_ref.errors import InvalidInputError
 
+if TYPE_CHECKING:
+    from circle_conformance.suite.settings import Settings
+
 PASSES_ON = True
+_FEWEST_TO_SPREAD = 1000
 _SUITE = "circle_conformance.suite"
 
 
@@ -59,13 +64,21 @@ def main(options: argparse.Namespace) -> int:
     # By module name, so that a worker on another machine finds it; and apart from the user's own pytest settings.
     suite = ["-p", f"{_SUITE}.hooks", "--pyargs", f"{_SUITE}.{module}", option]
     isolation = [f"--config-file={os.devnull}", "--rootdir=.", "--noconftest", "-p", "no:cacheprovider"]
+    isolation += [f"-pno:{plugin}" for plugin in ("hypothesispytest", "logging", "unraisableexception")]
     quiet = ["-q", "--capture=no", "-o", "console_output_style=classic"]
-    status = pytest.main([*suite, *isolation, *quiet, *style, *options.others])
+    status = pytest.main([*suite, *isolation, *quiet, *style, *_workers(options, settings), *options.others])
     if status == frame.INTERRUPTED:
         return frame.INTERRUPTED
     if status in (pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED):
         return frame.FAILED
     return frame.SUCCESS if status == pytest.ExitCode.OK else frame.UNUSABLE
+
+
+def _workers(options: argparse.Namespace, settings: "Settings") -> list[str]:
+    """Only the built-in runtimes are known to be safe to run side by side."""
+    is_decided = any(word.startswith(("-n", "--numprocesses", "--tx", "--pdb", "--co")) for word in options.others)
+    is_large = options.runtime in BUILT_IN and len(settings.selection.cases) >= _FEWEST_TO_SPREAD
+    return ["-n", "auto", "--maxprocesses", "8"] if is_large and not is_decided else []
 
 
 def _check_combination(options: argparse.Namespace, has_runtime: bool) -> None:

@@ -2,9 +2,11 @@
 
 import fnmatch
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +28,11 @@ class KnownFailure:
     reason: str
 
     @cached_property
+    def operators(self) -> tuple[str, ...]:
+        """How the name of an operator begins if one of its cases can match."""
+        return tuple(_literal_start(pattern).partition("/")[0] for pattern in self.cases)
+
+    @cached_property
     def pattern(self) -> re.Pattern[str]:
         return re.compile("|".join(map(fnmatch.translate, self.cases)))
 
@@ -43,21 +50,23 @@ class KnownFailures:
         """The first entry that matches."""
         operator = id.partition("/")[0]
         if operator not in self._by_operator:
-            self._by_operator[operator] = [
-                entry for entry in self.entries if any(_may_match(pattern, operator) for pattern in entry.cases)
-            ]
+            self._by_operator[operator] = [entry for entry in self.entries if operator.startswith(entry.operators)]
         return next((entry for entry in self._by_operator[operator] if entry.pattern.match(id)), None)
 
     def unmatched(self, ids: Iterable[str]) -> list[str]:
         """The patterns that match none of the ids."""
-        listed = list(ids)
-        patterns = [pattern for entry in self.entries for pattern in entry.cases]
-        return [pattern for pattern in patterns if not any(map(re.compile(fnmatch.translate(pattern)).match, listed))]
+        listed = sorted(ids)
+
+        def matches_any(pattern: str) -> bool:
+            start = _literal_start(pattern)
+            following = listed[bisect_left(listed, start) :]
+            return any(fnmatch.fnmatchcase(id, pattern) for id in takewhile(lambda id: id.startswith(start), following))
+
+        return [pattern for entry in self.entries for pattern in entry.cases if not matches_any(pattern)]
 
 
-def _may_match(pattern: str, operator: str) -> bool:
-    literal = re.split(r"[*?[/]", pattern, maxsplit=1)[0]
-    return operator.startswith(literal)
+def _literal_start(pattern: str) -> str:
+    return re.split(r"[*?[]", pattern, maxsplit=1)[0]
 
 
 def _read(path: Path) -> list[KnownFailure]:

@@ -17,6 +17,7 @@ from circle_conformance.runtimes.adapter import NotApplicable, Runtime
 from circle_conformance.runtimes.runner import ending
 from circle_conformance.user_cases import imported
 from circle_ref.arithmetic import arithmetic_named
+from circle_ref.model.types import dtype_of
 
 
 def serve(connection: Connection) -> None:
@@ -33,6 +34,7 @@ def serve(connection: Connection) -> None:
     # Forking spares each restart the import, which takes TensorFlow many seconds.
     while child := os.fork():
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        dtype_of("BFLOAT16")  # Its import takes a second, which each new child would spend again.
         if status == -signal.SIGALRM:
             connection.send(("timed out", "no result within the time limit"))
         else:

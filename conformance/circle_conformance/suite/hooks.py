@@ -1,5 +1,6 @@
 """The suite's own pytest plugin, which turns the settings into parametrized tests."""
 
+import gc
 from collections.abc import Iterator
 
 import pytest
@@ -15,6 +16,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    gc.set_threshold(50_000)  # The goldens and the tests are many objects, which each full collection walks again.
     # The suite's module is the only path that pytest is meant to get. It would ignore a folder of models.
     if config.getoption(OPTION) and (stray := config.option.file_or_dir[1:]):
         raise pytest.UsageError(f"{stray[0]} stands among pytest's options; write --recipes {stray[0]}")
