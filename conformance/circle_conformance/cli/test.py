@@ -66,6 +66,7 @@ def main(options: argparse.Namespace) -> int:
     isolation = [f"--config-file={os.devnull}", "--rootdir=.", "--noconftest", "-p", "no:cacheprovider"]
     isolation += [f"-pno:{plugin}" for plugin in ("hypothesispytest", "logging", "unraisableexception")]
     quiet = ["-q", "--capture=no", "-o", "console_output_style=classic"]
+    quiet += ["-W", "ignore::pytest.PytestAssertRewriteWarning"]  # Our packages are imported before pytest starts.
     status = pytest.main([*suite, *isolation, *quiet, *style, *_workers(options, settings), *options.others])
     if status == frame.INTERRUPTED:
         return frame.INTERRUPTED
