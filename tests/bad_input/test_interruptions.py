@@ -36,7 +36,7 @@ number, module = int(sys.argv.pop(1)), sys.argv.pop(1)
 pending = [number]
 
 def interrupt(event, arguments):
-    if event == "os.rename" and "/work/" in os.fspath(arguments[1]).removeprefix(os.getcwd()) and pending:
+    if event == "os.rename" and os.path.relpath(arguments[1]).startswith("work") and pending:
         signal.raise_signal(pending.pop())
 
 sys.addaudithook(interrupt)

@@ -8,6 +8,7 @@ import signal
 import sys
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
@@ -103,6 +104,8 @@ def reporting_errors(program: str, command: Callable[[], int], status: int = UNU
         result = command()
         sys.stdout.flush()
     except (CircleError, MemoryError) as error:
+        with suppress(OSError):
+            sys.stdout.flush()  # so that the error comes last in a log of both streams
         print(f"{program}: {printable(str(error) or 'out of memory')}", file=sys.stderr)
         return status
     except BrokenPipeError:  # The reader, such as head, has seen enough.
