@@ -40,8 +40,9 @@ def output_problem(reference: Reference, golden: Golden | None) -> str | None:
         return "the golden has another number of calls or outputs"
     for frozen_call, call in zip(golden.outputs, reference.outputs, strict=True):
         for at, (frozen, output) in enumerate(zip(frozen_call, call, strict=True)):
-            if frozen.values is None and frozen.to_json() != Frozen.of(output).to_json():
-                return f"output {at}: its type, shape or digest differs from the golden's"
+            if frozen.values is None and not frozen.summarizes(output):
+                summary = "sums differ" if frozen.sums else "digest differs"
+                return f"output {at}: its type, shape or {summary} from the golden's"
             if frozen.values is not None and _infinities(output) != _infinities(frozen.values):
                 return f"output {at}: it has {_infinities(output)} infinities, the golden {_infinities(frozen.values)}"
     expected = expected_outputs(reference, golden)
@@ -54,7 +55,7 @@ def _infinities(values: Array) -> int:
 
 
 def expected_outputs(reference: Reference, golden: Golden) -> Outputs:
-    """The golden's arrays, with the reference's where the golden holds only their digest."""
+    """The golden's arrays, with the reference's where the golden holds only a summary."""
     return [
         [output if frozen.values is None else frozen.values for frozen, output in zip(*call, strict=True)]
         for call in zip(golden.outputs, reference.outputs, strict=True)
@@ -103,11 +104,13 @@ def _are_close(bounds: Sequence[float], frozen: Sequence[float]) -> bool:
     return len(bounds) == len(frozen) and np.allclose(bounds, frozen, rtol=_BOUNDS_TOLERANCE, atol=0)
 
 
-def refreshed(reference: Reference, golden: Golden | None) -> Golden:
-    """The golden, with whatever still holds left as it is. New outputs start unconfirmed."""
+def refreshed(reference: Reference, golden: Golden | None, edition: int = 1) -> Golden:
+    """The golden, keeping whatever still holds. New outputs start unconfirmed, and a new case in `edition`."""
     if golden is None or output_problem(reference, golden):
         outputs = tuple(tuple(map(Frozen.of, call)) for call in reference.outputs)
-        golden = Golden(reference.case.id, case_digest(reference.case), outputs)
+        golden = Golden(
+            reference.case.id, case_digest(reference.case), outputs, edition=golden.edition if golden else edition
+        )
     bounds = _summarized_bounds(reference)
     return golden if _are_close(bounds, golden.bounds) else replace(golden, bounds=bounds)
 

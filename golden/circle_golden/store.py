@@ -15,6 +15,8 @@ from circle_ref.errors import MalformedFileError, UnsupportedError
 from circle_ref.formats.foreign import reading
 
 FORMAT = 1
+EDITION = 2
+"""The suite's current edition. Raise it before the first case is added after a release."""
 SHIPPED = Path(__file__).parent / "data"
 
 
@@ -29,12 +31,15 @@ class Golden:
     """The independent runtimes that gave these outputs. Empty means unconfirmed."""
     bounds: tuple[float, ...] = ()
     """The largest and the mean error bound of the operators' float results, so that no tolerance moves unnoticed."""
+    edition: int = 1
+    """The edition of the suite in which the case was added."""
 
     def to_line(self) -> str:
         outputs = [[output.to_json() for output in call] for call in self.outputs]
         bounds = {"bounds": self.bounds} if self.bounds else {}
-        fields = {"id": self.id, "digest": self.digest, "confirmed_by": self.confirmed_by, **bounds, "outputs": outputs}
-        return json.dumps(fields, separators=(",", ":"))
+        edition = {"edition": self.edition} if self.edition > 1 else {}
+        fields = {"id": self.id, **edition, "digest": self.digest, "confirmed_by": self.confirmed_by, **bounds}
+        return json.dumps({**fields, "outputs": outputs}, separators=(",", ":"))
 
 
 class Goldens:
@@ -43,6 +48,11 @@ class Goldens:
     def __init__(self, folder: str | os.PathLike[str] = SHIPPED) -> None:
         self.folder = Path(folder)
         self._operators: dict[str, dict[str, Golden]] = {}
+
+    @property
+    def edition(self) -> int:
+        """The edition of a case that is added now. Only the shipped suite has editions after the first."""
+        return EDITION if self.folder.resolve() == SHIPPED.resolve() else 1
 
     def operators(self) -> list[str]:
         return sorted(unquote(path.stem) for path in self.folder.glob("*.jsonl"))
@@ -101,5 +111,8 @@ def _golden(fields: dict[str, Any]) -> Golden:
     id, digest, runtimes = fields["id"], fields["digest"], fields["confirmed_by"]
     if not (isinstance(runtimes, list) and all(isinstance(text, str) for text in (id, digest, *runtimes))):
         raise MalformedFileError("id and digest must be strings, and confirmed_by a list of strings")
+    edition = fields.get("edition", 1)
+    if type(edition) is not int or edition < 1:
+        raise MalformedFileError(f"edition must be a whole number from 1, not {edition!r}")
     outputs = tuple(tuple(map(Frozen.from_json, call)) for call in fields["outputs"])
-    return Golden(id, digest, outputs, tuple(runtimes), tuple(map(float, fields.get("bounds", ()))))
+    return Golden(id, digest, outputs, tuple(runtimes), tuple(map(float, fields.get("bounds", ()))), edition)

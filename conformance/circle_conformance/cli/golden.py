@@ -87,7 +87,8 @@ def _update(selection: Selection, store: Goldens, workers: Sequence[Worker]) -> 
             for recipe in recipes[operator]:
                 try:
                     reference = Reference(recipe.build())
-                    new[recipe.id] = _confirmed(reference, refreshed(reference, old.get(recipe.id)), workers, known)
+                    golden = refreshed(reference, old.get(recipe.id), store.edition)
+                    new[recipe.id] = _confirmed(reference, golden, workers, known)
                 except CircleError as error:
                     print(frame.printable(f"{recipe.id}: {error}"))
                     status = frame.FAILED
