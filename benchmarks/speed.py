@@ -18,7 +18,7 @@ from pathlib import Path
 from processes import in_fresh_process
 
 import circle_ref
-from circle_conformance.reference import Reference
+from circle_conformance.cases.reference import Reference
 from circle_conformance.runtimes.litert import LiteRT, LiteRTXnnpack
 from circle_recipes import Graph
 from circle_recipes.families.networks import mobilenet, resnet

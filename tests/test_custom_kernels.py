@@ -12,11 +12,11 @@ import pytest
 from flatbuffers import flexbuffers
 
 import circle_ref
-from circle_conformance.reference import Reference
+from circle_conformance.cases.reference import Reference
 from circle_recipes.graph import Call, Case
 from circle_ref import custom_kernel
+from circle_ref.dispatch import lookup
 from circle_ref.formats.flexbuffer import decode_map
-from circle_ref.kernels import lookup
 
 X = np.array([-2, 0.5, 8], np.float32)
 

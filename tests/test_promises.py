@@ -9,10 +9,10 @@ import circle_conformance
 import circle_recipes
 import circle_ref
 import circle_ref.model
-from circle_conformance.compare import first_mismatch
-from circle_conformance.goldens import golden_problem
+from circle_conformance.cases.goldens import golden_problem
+from circle_conformance.cases.reference import Reference, run_case
+from circle_conformance.judging.compare import first_mismatch
 from circle_conformance.known_failures import KnownFailures
-from circle_conformance.reference import Reference, run_case
 from circle_conformance.selection import Selection
 
 STORED = Path(__file__).parent / "stored"

@@ -7,7 +7,7 @@ import pytest
 
 import circle_ref
 from circle_recipes.catalog import all_recipes
-from circle_ref.kernels.declaration import all_kernels
+from circle_ref.dispatch.declaration import all_kernels
 from circle_ref.model import Buffer, types
 from circle_ref.model.builder import affine
 

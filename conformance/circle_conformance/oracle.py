@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 import circle_ref
-from circle_conformance.bounds import widened
-from circle_conformance.compare import first_mismatch
+from circle_conformance.cases.reference import Outputs, Reference
 from circle_conformance.diff.against_runtime import compared, operators_compared
-from circle_conformance.reference import Outputs, Reference
-from circle_conformance.runtimes.worker import Worker
-from circle_conformance.verdict import FAILURES
+from circle_conformance.judging.bounds import widened
+from circle_conformance.judging.compare import first_mismatch
+from circle_conformance.judging.verdict import FAILURES
+from circle_conformance.runners.worker import Worker
 from circle_recipes.graph import Call, Case
-from circle_ref.errors import InvalidInputError
-from circle_ref.execution.entry import Inputs, bound_inputs, entry_point
+from circle_ref import InvalidInputError
+from circle_ref.inner import Inputs, bound_inputs, entry_point
 from circle_ref.model import Model
 from circle_ref.model.types import Array
 

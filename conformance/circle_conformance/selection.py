@@ -8,13 +8,13 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
+from circle_conformance.cases.goldens import expected_outputs, output_problem
+from circle_conformance.cases.reference import Reference, main_type
+from circle_conformance.cases.user_cases import ModelRecipe, user_recipes
 from circle_conformance.export.reading import StoredCase, StoredReference, exported_recipes
-from circle_conformance.goldens import expected_outputs, output_problem
-from circle_conformance.reference import Reference, main_type
-from circle_conformance.user_cases import ModelRecipe, user_recipes
 from circle_golden.store import Goldens
 from circle_recipes.catalog import Recipe, all_recipes
-from circle_ref.errors import CircleError, InvalidInputError
+from circle_ref import CircleError, InvalidInputError
 from circle_ref.model import types
 
 

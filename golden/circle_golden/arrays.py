@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from circle_ref.errors import MalformedFileError
-from circle_ref.model import types
+from circle_ref.model import storage, types
 from circle_ref.model.types import Array
-from circle_ref.numerics import storage
 
 LARGEST_LISTED = 256
 """With more elements, an integer or boolean array is stored as a digest, and a float32 array as signed sums."""

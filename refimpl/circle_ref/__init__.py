@@ -1,5 +1,6 @@
 """A reference interpreter for Circle models."""
 
+from circle_ref.checking.report import check
 from circle_ref.conversions import dequantize, quantize
 from circle_ref.custom import custom_kernel
 from circle_ref.errors import (
@@ -17,8 +18,7 @@ from circle_ref.formats import load, save
 from circle_ref.limits import Limits
 from circle_ref.model import Model
 from circle_ref.model.builder import Builder, affine
-from circle_ref.validation.checking import check
-from circle_ref.validation.findings import Finding
+from circle_ref.model.findings import Finding
 
 __all__ = [
     "Builder",

@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from circle_ref.dispatch import EXACT, Accuracy, Array, Node, Operand, TensorSpec
+from circle_ref.dispatch.custom_options import call_text, decoded_options, option_bytes
+from circle_ref.dispatch.declaration import Kernel
+from circle_ref.dispatch.lookup import register
 from circle_ref.errors import CircleError, InvalidInputError, InvalidModelError, UnsupportedError, require
-from circle_ref.kernels import EXACT, Accuracy, Array, Operand, Site, Spec
-from circle_ref.kernels.custom_options import call_text, decoded_options, option_bytes
-from circle_ref.kernels.declaration import Kernel
-from circle_ref.kernels.lookup import register
 from circle_ref.model import Operator, types
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -35,7 +35,7 @@ def custom_kernel(name: str, *, rtol: float = 0.0, atol: float = 0.0) -> Callabl
         raise InvalidInputError('custom_kernel needs the operator\'s name, as in @custom_kernel("Name")')
     if not (0 <= rtol < math.inf and 0 <= atol < math.inf):
         raise InvalidInputError(f"rtol and atol must be finite and not negative, but are {rtol} and {atol}")
-    tolerance = Accuracy(f"{atol} + {rtol} * |y|", lambda trial: atol + rtol * np.abs(trial.result))
+    tolerance = Accuracy(f"{atol} + {rtol} * |y|", lambda call: atol + rtol * np.abs(call.result))
 
     def declare(function: F) -> F:
         accuracy = tolerance if rtol or atol else EXACT
@@ -46,14 +46,14 @@ def custom_kernel(name: str, *, rtol: float = 0.0, atol: float = 0.0) -> Callabl
     return declare
 
 
-def _has_encoded_tensor(site: Site) -> bool:
-    return any(spec and spec.is_encoded for spec in (*site["operands"], *site.outputs))
+def _has_encoded_tensor(node: Node) -> bool:
+    return any(spec and spec.is_encoded for spec in (*node["operands"], *node.outputs))
 
 
 def _adapted(name: str, function: Callable[..., Any]) -> Callable[..., list[Array]]:
     signature, subject = inspect.signature(function), f"the kernel for {name!r}"
 
-    def kernel(*operands: Operand | None, operator: Operator, outputs: tuple[Spec, ...]) -> list[Array]:
+    def kernel(*operands: Operand | None, operator: Operator, outputs: tuple[TensorSpec, ...]) -> list[Array]:
         arrays = [_read_only(operand.dequantized) if operand else None for operand in operands]
         try:
             keywords = _keywords(signature, arrays, operator)
@@ -94,7 +94,7 @@ def _keywords(signature: inspect.Signature, arrays: Sequence[Array | None], oper
     return keywords | {key: raw[key] for key in named & raw.keys()}
 
 
-def _stored(result: object, output: Spec, subject: str) -> Array:
+def _stored(result: object, output: TensorSpec, subject: str) -> Array:
     require(isinstance(result, np.ndarray | np.generic), f"{subject} gave a {type(result).__name__}, not a NumPy array")
     values = np.array(result, order="C")  # a copy, in case the function keeps and changes its own
     if output.type == "STRING":

@@ -14,16 +14,15 @@ import damage
 from model_damage import of_model
 
 import circle_ref
+from circle_conformance.cases.goldens import golden_problem, refreshed
+from circle_conformance.cases.reference import Reference, main_type, save_files
+from circle_conformance.cases.user_cases import model_recipe
 from circle_conformance.export.reading import exported_recipes
 from circle_conformance.export.writing import export
-from circle_conformance.goldens import golden_problem, refreshed
 from circle_conformance.known_failures import KnownFailures
 from circle_conformance.known_failures.listing import SHIPPED
-from circle_conformance.reference import Reference, main_type, save_files
-from circle_conformance.runtimes.runner import Runner
+from circle_conformance.runners.runner import Runner, judge
 from circle_conformance.selection import Selection
-from circle_conformance.user_cases import model_recipe
-from circle_conformance.verdict import judge
 from circle_golden.store import Goldens
 from circle_recipes.catalog import all_recipes
 from circle_ref.cli import check, inspect, run

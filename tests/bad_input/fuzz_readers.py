@@ -113,13 +113,13 @@ class Campaign:
     def _note(self, error):
         outcome = _outcome_of(error)
         if outcome in ("last resort", "escape"):
-            site = f"{outcome}: {_site(error)}"
-            self.sites[site] += 1
-            if site not in self.examples:
-                self.examples[site] = ascii(str(error))[:240]
+            node = f"{outcome}: {_site(error)}"
+            self.sites[node] += 1
+            if node not in self.examples:
+                self.examples[node] = ascii(str(error))[:240]
                 if self.keep:
-                    self.examples[site] += f" [{shutil.copytree(self.folder, self.keep / str(len(self.sites)))}]"
-                print(f"{site}: {self.examples[site]}", file=sys.stderr, flush=True)
+                    self.examples[node] += f" [{shutil.copytree(self.folder, self.keep / str(len(self.sites)))}]"
+                print(f"{node}: {self.examples[node]}", file=sys.stderr, flush=True)
         return outcome
 
     def run(self, count, first_seed):
@@ -152,8 +152,8 @@ class Campaign:
         rows["all"] = [sum(column) for column in zip(*rows.values(), strict=True)]
         for kind, counts in rows.items():
             print(f"{kind:22}" + "".join(f"{count:12}" for count in (sum(counts), *counts)))
-        for site, count in self.sites.most_common():
-            print(f"{count:5} {site}: {self.examples[site]}")
+        for node, count in self.sites.most_common():
+            print(f"{count:5} {node}: {self.examples[node]}")
 
 
 def main():

@@ -7,10 +7,9 @@ import damage
 import numpy as np
 
 from circle_ref import affine
-from circle_ref.kernels.lookup import MEANINGLESS
-from circle_ref.model import Options, schema, types
+from circle_ref.dispatch.lookup import MEANINGLESS
+from circle_ref.model import Options, schema, storage, types
 from circle_ref.model.graph import BlockwiseQuantization, Buffer, MXQuantization, OperatorCode
-from circle_ref.numerics import storage
 
 _TYPES = sorted(schema.enum_numbers("TensorType"))
 _OPERATORS = sorted(set(schema.operator_codes()) - set(MEANINGLESS))

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from circle_ref import MalformedFileError
+from circle_ref.dispatch.binding import BoundKernel
 from circle_ref.formats.tensor_files.npy import read_npy
-from circle_ref.kernels.binding import BoundKernel
 from circle_ref.limits import active_limits
 from circle_ref.model import Tensor
 

@@ -7,9 +7,9 @@ import sys
 import pytest
 
 import circle_ref
+from circle_conformance.cases.reference import Reference
 from circle_conformance.export.reading import exported_recipes
 from circle_conformance.export.writing import export
-from circle_conformance.reference import Reference
 from circle_golden.store import Goldens
 from circle_recipes import Graph
 from circle_ref.cli import main

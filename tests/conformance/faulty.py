@@ -46,7 +46,7 @@ class OneStepOff(Right):
 
     def run(self, inputs):
         def lower(event):
-            if event.step.operator.name == "MUL":
+            if event.operator.name == "MUL":
                 event.outputs[0] = np.maximum(event.outputs[0], -127) - np.int8(1)
 
         return observed_run(self.interpreter, inputs, None, lower)

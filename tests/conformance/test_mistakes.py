@@ -8,12 +8,12 @@ import pytest
 
 import circle_ref
 from circle_conformance import Oracle, Runtime
+from circle_conformance.cases.reference import Reference
 from circle_conformance.cli import main
-from circle_conformance.reference import Reference
-from circle_conformance.runtimes.command import Command
+from circle_conformance.runners.command import Command
+from circle_conformance.runners.runner import judge
 from circle_conformance.selection import Selection
 from circle_conformance.suite.settings import Settings
-from circle_conformance.verdict import judge
 from circle_recipes.graph import Call, Case
 
 OWN_CASES = str(Path(__file__).with_name("own_cases.py"))

@@ -7,7 +7,7 @@ import pytest
 
 import circle_ref
 from circle_conformance import Oracle
-from circle_conformance.compare import mismatch
+from circle_conformance.judging.compare import mismatch
 
 FAULTY = Path(__file__).with_name("faulty.py")
 X = np.linspace(-1, 1, 40, dtype=np.float32).reshape(2, 20)

@@ -8,16 +8,16 @@ from functools import cache
 
 import pytest
 
-from circle_conformance.reference import Reference
-from circle_conformance.runtimes.worker import Worker
+from circle_conformance.cases.reference import Reference
+from circle_conformance.runners.runner import judge
+from circle_conformance.runners.worker import Worker
 from circle_conformance.selection import Selection
-from circle_conformance.verdict import judge
 from circle_recipes.graph import Case
-from circle_ref.arithmetic import arithmetic_named
+from circle_ref.checking.targets.target import ANY, form_of, target_named
+from circle_ref.checking.trial_run import bound_kernels
+from circle_ref.dispatch.lookup import definition_name
 from circle_ref.execution.machine import Machine
-from circle_ref.kernels.lookup import definition_name
-from circle_ref.validation.targets.target import ANY, form_of, target_named
-from circle_ref.validation.trial_run import bound_kernels
+from circle_ref.quantization.arithmetic import arithmetic_named
 
 PACKAGES = {"litert": "ai_edge_litert", "onert": "onert", "micro": "tflite_micro"}
 
@@ -31,7 +31,7 @@ class Sample:
     @property
     def forms(self):
         choices = [kernel.choice for _, kernels in self.graphs for kernel in kernels.values()]
-        return {(definition_name(choice.site.operator), form_of(choice)) for choice in choices}
+        return {(definition_name(choice.node.operator), form_of(choice)) for choice in choices}
 
     def findings(self, target):
         return [each for plan, kernels in self.graphs for each in target.findings(self.case.model, plan, kernels)]

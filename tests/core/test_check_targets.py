@@ -7,11 +7,11 @@ import pytest
 
 import circle_ref
 from circle_ref import Builder, affine
+from circle_ref.checking.targets import TARGETS
+from circle_ref.checking.targets.target import ANY, target_named
 from circle_ref.cli import main
-from circle_ref.kernels.declaration import all_kernels
+from circle_ref.dispatch.declaration import all_kernels
 from circle_ref.model import types
-from circle_ref.validation.targets import TARGETS
-from circle_ref.validation.targets.target import ANY, target_named
 
 
 def found(model, target):
@@ -75,5 +75,5 @@ def test_the_data_names_only_operators_and_types_that_exist(name):
 
 
 def test_importing_the_package_loads_no_target():
-    code = "import sys, circle_ref; sys.exit(any('validation.targets.' in name for name in sys.modules))"
+    code = "import sys, circle_ref; sys.exit(any('checking.targets.' in name for name in sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -2,12 +2,12 @@ import inspect
 import subprocess
 import sys
 
-from circle_ref.kernels.declaration import all_kernels
+from circle_ref.dispatch.declaration import all_kernels
 from circle_ref.model import schema
 
 UNNAMED_DECLARATIONS = """
 import inspect
-from circle_ref.kernels import declaration
+from circle_ref.dispatch import declaration
 
 class Noting(declaration.Kernel):
     def __init__(self, operator, *fields):

@@ -8,8 +8,8 @@ import pytest
 from circle_schema import circle
 from model_samples import CIRCLE_ONLY, TFLITE_ONLY, changed_options, everything, with_operator, with_tensor
 
-from circle_conformance.bindings import differences_from_bindings
-from circle_conformance.roundtrip import assert_round_trip
+from circle_conformance.cases.bindings import differences_from_bindings
+from circle_conformance.cases.roundtrip import assert_round_trip
 from circle_ref import InvalidInputError, InvalidModelError, UnsupportedError
 from circle_ref.formats import load, save, to_bytes
 from circle_ref.formats.flatbuffer import writer

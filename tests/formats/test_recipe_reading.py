@@ -9,8 +9,7 @@ from flatbuffers import flexbuffers
 import circle_ref
 from circle_ref import LimitError, Limits, MalformedFileError, UnsupportedError
 from circle_ref.formats.recipe import dialect, read_recipe
-from circle_ref.model import IndexVector, MXQuantization, Options, Quantization, TensorMap, schema
-from circle_ref.numerics import storage
+from circle_ref.model import IndexVector, MXQuantization, Options, Quantization, TensorMap, schema, storage
 from circle_ref.seeded import Stream
 
 ADD = """\

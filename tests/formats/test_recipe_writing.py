@@ -14,12 +14,11 @@ from model_samples import (
     with_tensor,
 )
 
-from circle_conformance.roundtrip import assert_recipe_round_trip
+from circle_conformance.cases.roundtrip import assert_recipe_round_trip
 from circle_ref import CircleError, load, save
 from circle_ref.formats import to_bytes
 from circle_ref.formats.recipe import read_recipe, recipe_lines
-from circle_ref.model import Buffer, Model, Options, Subgraph, Tensor, schema
-from circle_ref.numerics import storage
+from circle_ref.model import Buffer, Model, Options, Subgraph, Tensor, schema, storage
 
 IN_ONES_SPELLING = """\
 operand {

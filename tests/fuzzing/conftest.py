@@ -3,8 +3,8 @@ from functools import cache
 
 import pytest
 
+from circle_conformance.cases.reference import Reference
 from circle_conformance.fuzzing.strategies import leaving_no_files, seeded_model
-from circle_conformance.reference import Reference
 from circle_ref import UndefinedResultError
 
 

@@ -1,12 +1,12 @@
 from collections import Counter
 from itertools import islice
 
-from circle_conformance.digest import case_digest
+from circle_conformance.cases.digest import case_digest
+from circle_conformance.cases.reference import main_type
 from circle_conformance.fuzzing.campaign import schedule
 from circle_conformance.fuzzing.catalog import CHAIN, generators
 from circle_conformance.fuzzing.strategies import seeded_model
-from circle_conformance.reference import main_type
-from circle_ref.kernels.declaration import all_kernels
+from circle_ref.dispatch.declaration import all_kernels
 
 
 def test_every_builtin_operator_is_generated(references):

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from circle_conformance.cases.reference import Reference
 from circle_conformance.fuzzing.faults import explanation, uses_in
 from circle_conformance.fuzzing.known_faults import FAULTS, faults_of
-from circle_conformance.reference import Reference
-from circle_conformance.runtimes.runner import Runner
+from circle_conformance.runners.runner import Runner
 from circle_recipes import Graph
 from circle_recipes.catalog import all_recipes
 from circle_ref.seeded import Stream

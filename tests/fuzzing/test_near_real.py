@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from circle_conformance.compare import errors, first_mismatch
+from circle_conformance.cases.reference import run_case
 from circle_conformance.fuzzing.catalog import CHAIN, generators
 from circle_conformance.fuzzing.faults import uses_in
-from circle_conformance.reference import run_case
+from circle_conformance.judging.compare import errors, first_mismatch
 from circle_recipes.graph import Call
 
 

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import circle_ref
-from circle_conformance.compare import first_mismatch
+from circle_conformance.cases.reference import run_case
+from circle_conformance.cases.roundtrip import assert_recipe_round_trip, assert_round_trip
 from circle_conformance.fuzzing.catalog import CHAIN, generators
 from circle_conformance.fuzzing.faults import uses_in
-from circle_conformance.reference import run_case
-from circle_conformance.roundtrip import assert_recipe_round_trip, assert_round_trip
+from circle_conformance.judging.compare import first_mismatch
 from circle_recipes import Graph, Type
 from circle_ref.execution.interpreter import observed_run
 from circle_ref.model import Options

@@ -1,4 +1,4 @@
-"""The mutants of ops/ and numerics/, made by mutmut's mutation operators.
+"""The mutants of ops/ and quantization/, made by mutmut's mutation operators.
 
 mutmut's own runner skips decorated functions and module-level code, which is every kernel and table. Here they are
 mutated too. Left out by rule is what no result depends on: type annotations, docstrings, the sizes of caches, and the
@@ -18,7 +18,7 @@ from mutmut.mutation.mutators import mutation_operators
 import circle_ref
 
 PACKAGE = Path(circle_ref.__file__).parent
-FILES = sorted(path for folder in ("ops", "numerics") for path in (PACKAGE / folder).rglob("*.py"))
+FILES = sorted(path for folder in ("ops", "quantization", "fast") for path in (PACKAGE / folder).rglob("*.py"))
 
 # The functions that take a message, or an operand's name for one, and the position of that argument.
 WORDING_ARGUMENTS = {

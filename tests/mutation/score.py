@@ -1,4 +1,4 @@
-"""Measure the share of faults in ops/ and numerics/ that the golden and rejection cases catch.
+"""Measure the share of faults in ops/ and quantization/ that the golden and rejection cases catch.
 
 Prints each surviving mutant that equivalent.tsv does not list, in that file's columns, and then the score.
 """

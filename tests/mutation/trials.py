@@ -17,12 +17,12 @@ from types import ModuleType
 
 from mutants import FILES, PACKAGE
 
-from circle_conformance.goldens import golden_problem
-from circle_conformance.reference import Reference, run_case
+from circle_conformance.cases.goldens import golden_problem
+from circle_conformance.cases.reference import Reference, run_case
 from circle_golden.store import Goldens
-from circle_ref.kernels import declaration
+from circle_ref.dispatch import declaration
 
-MUTATED_PACKAGES = ("circle_ref.ops", "circle_ref.numerics")
+MUTATED_PACKAGES = ("circle_ref.ops", "circle_ref.quantization", "circle_ref.fast")
 MEMORY_BYTES = 2 << 30
 SECONDS_PER_CASE = 2
 """Beyond ten times its usual time. This is processor time, so that a busy machine kills no mutant."""
@@ -48,7 +48,7 @@ def _modules(prefixes):
 
 
 def _switch_to(code_by_path):
-    """Import ops/ and numerics/ anew from this code, and renew the names that other modules took from them."""
+    """Import ops/ and quantization/ anew from this code, and renew the names that other modules took from them."""
     SourceFileLoader.get_code = lambda loader, name: code_by_path.get(loader.path) or USUAL_CODE(loader, name)
     for module in _modules(MUTATED_PACKAGES):
         del sys.modules[module.__name__]

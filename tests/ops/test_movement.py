@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import circle_ref
-from circle_conformance.reference import Reference
-from circle_conformance.runtimes.worker import Worker
+from circle_conformance.cases.reference import Reference
+from circle_conformance.runners.worker import Worker
 from circle_conformance.selection import Selection
 from circle_recipes.graph import Call
 from circle_ref.model.builder import Builder, affine

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from circle_conformance.compare import first_mismatch
-from circle_conformance.reference import Reference
+from circle_conformance.cases.reference import Reference
+from circle_conformance.judging.compare import first_mismatch
 from circle_recipes import Graph
 from circle_recipes.families.recurrent.lstm_layers import CELLS, SEQUENCE, add_lstm, real_layer
 from circle_ref.seeded import Stream

@@ -11,7 +11,7 @@ import circle_ref
 from circle_recipes import Graph, quantized
 from circle_recipes.catalog import all_recipes
 from circle_recipes.families.weighted.layers import Form, layer, operands
-from circle_ref.numerics.windows import Window, sweep_of
+from circle_ref.fast.windows import Window, sweep_of
 from circle_ref.seeded import Stream
 
 

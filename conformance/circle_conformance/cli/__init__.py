@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from circle_conformance.cli import diff, export, fuzz, golden, test
-from circle_ref.cli.frame import dispatch
+from circle_ref.inner import frame
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     description = "Test Circle runtimes against the reference interpreter."
-    return dispatch("circle-conformance", description, [test, golden, export, diff, fuzz], arguments)
+    return frame.dispatch("circle-conformance", description, [test, golden, export, diff, fuzz], arguments)

@@ -12,6 +12,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import circle_ref
+from circle_conformance.cases.reference import Reference
+from circle_conformance.cases.user_cases import calls_from
 from circle_conformance.cli import options as shared
 from circle_conformance.diff.against_runtime import compared, operators_compared
 from circle_conformance.diff.between_models import models_compared
@@ -19,12 +21,10 @@ from circle_conformance.diff.plot import write_diff_report
 from circle_conformance.diff.rows import Row
 from circle_conformance.export.folder import require_outside, require_replaceable
 from circle_conformance.export.writing import export
-from circle_conformance.reference import Reference
-from circle_conformance.user_cases import calls_from
-from circle_conformance.verdict import FAILURES
+from circle_conformance.judging.verdict import FAILURES
 from circle_recipes.graph import Case
-from circle_ref.cli import frame
-from circle_ref.errors import InvalidInputError
+from circle_ref import InvalidInputError
+from circle_ref.inner import frame
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

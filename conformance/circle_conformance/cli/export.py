@@ -10,17 +10,16 @@ from itertools import chain
 from pathlib import Path
 
 import circle_ref
+from circle_conformance.cases.reference import Reference
+from circle_conformance.cases.user_cases import calls_from, model_recipe
 from circle_conformance.cli import options as shared
 from circle_conformance.export.folder import require_outside, require_replaceable
 from circle_conformance.export.layouts import LAYOUTS
 from circle_conformance.export.writing import export
-from circle_conformance.reference import Reference
 from circle_conformance.selection import Selection, may_lack_a_result
-from circle_conformance.user_cases import calls_from, model_recipe
 from circle_recipes.catalog import Recipe
-from circle_ref.cli import frame
-from circle_ref.errors import CircleError, InvalidInputError
-from circle_ref.progress import Progress
+from circle_ref import CircleError, InvalidInputError
+from circle_ref.inner import Progress, frame
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -17,9 +17,8 @@ from typing import TYPE_CHECKING
 from circle_conformance.cli import options as shared
 from circle_conformance.export.folder import require_replaceable
 from circle_conformance.export.writing import export
-from circle_ref.cli import frame
-from circle_ref.errors import InvalidInputError
-from circle_ref.progress import Progress
+from circle_ref import InvalidInputError
+from circle_ref.inner import Progress, frame
 
 if TYPE_CHECKING:
     from circle_conformance.fuzzing.campaign import Campaign

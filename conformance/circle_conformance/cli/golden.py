@@ -10,19 +10,18 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack
 
+from circle_conformance.cases.goldens import expected_outputs, golden_problem, refreshed, with_confirmations
+from circle_conformance.cases.reference import Reference
 from circle_conformance.cli import options as shared
-from circle_conformance.goldens import expected_outputs, golden_problem, refreshed, with_confirmations
 from circle_conformance.known_failures import KnownFailures
 from circle_conformance.parallel import on_every_core
-from circle_conformance.reference import Reference
-from circle_conformance.runtimes.worker import Worker
+from circle_conformance.runners.runner import judge
+from circle_conformance.runners.worker import Worker
 from circle_conformance.selection import Selection
-from circle_conformance.verdict import judge
 from circle_golden.store import Golden, Goldens
 from circle_recipes.catalog import Recipe
-from circle_ref.cli import frame
-from circle_ref.errors import CircleError, InvalidInputError
-from circle_ref.progress import Progress
+from circle_ref import CircleError, InvalidInputError
+from circle_ref.inner import Progress, frame
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -5,12 +5,12 @@ import math
 import re
 from pathlib import Path
 
-from circle_conformance.runtimes.choice import RuntimeChoice
+from circle_conformance.runners.choice import RuntimeChoice
+from circle_conformance.runners.runner import DEFAULT_TIMEOUT
 from circle_conformance.runtimes.names import BUILT_IN
-from circle_conformance.runtimes.runner import DEFAULT_TIMEOUT
 from circle_conformance.selection import Selection
-from circle_ref.cli import frame
-from circle_ref.errors import InvalidInputError
+from circle_ref import InvalidInputError
+from circle_ref.inner import frame
 
 
 def add_selection(parser: argparse.ArgumentParser) -> None:

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING
 
 from circle_conformance.cli import options as shared
 from circle_conformance.runtimes.names import BUILT_IN
-from circle_ref.cli import frame
-from circle_ref.errors import InvalidInputError
+from circle_ref import InvalidInputError
+from circle_ref.inner import frame
 
 if TYPE_CHECKING:
     from circle_conformance.suite.settings import Settings

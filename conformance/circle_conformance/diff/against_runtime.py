@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from circle_conformance.compare import first_mismatch
+from circle_conformance.cases.reference import Reference
 from circle_conformance.diff.replay import alone, first_events, needs_its_model
 from circle_conformance.diff.rows import Row, largest_error
-from circle_conformance.reference import Reference
-from circle_conformance.runtimes.runner import Runner
-from circle_ref.errors import CircleError
-from circle_ref.progress import Progress
+from circle_conformance.judging.compare import first_mismatch
+from circle_conformance.runners.runner import Runner
+from circle_ref import CircleError
+from circle_ref.inner import Progress
 
 
 def compared(runner: Runner, reference: Reference, one_step: bool, place: str, name: str = "") -> Row:
@@ -28,8 +28,8 @@ def operators_compared(runner: Runner, whole: Reference, one_step: bool) -> Iter
     events = first_events(whole.case, whole.arithmetic)
     with Progress("operators", len(events)) as progress:
         for event in events:
-            outputs = event.step.kernel.choice.site.outputs
-            place = str(event.step.place)
+            outputs = event.output_specs
+            place = str(event.place)
             name = (outputs[0].tensor.name or "") if outputs else ""
             progress.advance()
             if needs_its_model(event):

@@ -4,16 +4,15 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from circle_conformance.compare import errors, mismatch
+from circle_conformance.cases.reference import Reference
 from circle_conformance.diff.rows import Row, largest_error
-from circle_conformance.reference import Reference
+from circle_conformance.judging.compare import errors, mismatch
 from circle_recipes.graph import Call, Case
-from circle_ref.errors import CircleError, InvalidInputError
-from circle_ref.execution.entry import Entry, entry_point
-from circle_ref.kernels.operands import Operand, Spec
+from circle_ref import CircleError, InvalidInputError
+from circle_ref.inner import Entry, Operand, TensorSpec, entry_point
 from circle_ref.model import Model, Signature, Tensor, TensorMap, types
+from circle_ref.model.findings import Place
 from circle_ref.model.types import Array
-from circle_ref.validation.findings import Place
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ def _counterparts(names: Sequence[str], others: Sequence[str]) -> list[int]:
 
 
 def _converted(values: Array, source: Tensor, target: Tensor) -> Array:
-    ours, theirs = Spec(source), Spec(target)
+    ours, theirs = TensorSpec(source), TensorSpec(target)
     is_real = all(spec.is_encoded or spec.label in types.FLOAT for spec in (ours, theirs))
     return theirs.store(Operand(ours, values).real) if is_real and not ours.stores_like(theirs) else values
 
@@ -80,7 +79,7 @@ def _all_computed(model: Model, entry: Entry, call: Call, arithmetic: str) -> di
     opened = replace(model, signature_defs=(Signature("all", entry.subgraph, inputs, outputs),))
     reference = Reference(Case("model", opened, (Call(call.inputs, "all"),)), arithmetic)
     return {
-        index: _Computed(places.get(index, ""), Operand(Spec(graph.tensors[index]), values), bound)
+        index: _Computed(places.get(index, ""), Operand(TensorSpec(graph.tensors[index]), values), bound)
         for index, values, bound in zip(indices, reference.outputs[0], reference.bounds()[0], strict=True)
     }
 
@@ -110,6 +109,6 @@ def _row(place: str, name: str, ours: _Computed, theirs: _Computed, tolerance: f
     return Row(place, name, "wrong" if problem else "passed", problem or "", error, unit)
 
 
-def _step(spec: Spec) -> float:
+def _step(spec: TensorSpec) -> float:
     """The largest scale of a quantized tensor, and 0 for any other."""
     return float(spec.scales.max(initial=0)) if spec.is_quantized else 0

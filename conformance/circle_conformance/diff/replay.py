@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from circle_conformance.reference import run_case
+from circle_conformance.cases.reference import run_case
 from circle_recipes.graph import Call, Case
-from circle_ref.execution.machine import Event
+from circle_ref.inner import Event
 from circle_ref.model import BlockwiseQuantization, Buffer, Model, Subgraph, Tensor
 from circle_ref.model.graph import ABSENT, Shape
 from circle_ref.model.types import Array
@@ -15,7 +15,7 @@ def first_events(case: Case, arithmetic: str) -> list[Event]:
     events: dict[object, Event] = {}
 
     def note(event: Event) -> None:
-        place = event.step.place
+        place = event.place
         if place.model.subgraphs is case.model.subgraphs:
             events.setdefault((place.subgraph, place.operator), event)
 
@@ -25,29 +25,27 @@ def first_events(case: Case, arithmetic: str) -> list[Event]:
 
 def needs_its_model(event: Event) -> bool:
     """Whether the operator works on resources that other operators set up."""
-    site = event.step.kernel.choice.site
-    specs = [*(each.spec for each in event.inputs if each), *site.outputs]
-    return not site.outputs or any(spec.type == "RESOURCE" for spec in specs)
+    specs = [*(each.spec for each in event.inputs if each), *event.output_specs]
+    return not event.output_specs or any(spec.type == "RESOURCE" for spec in specs)
 
 
 def alone(event: Event) -> Case:
-    step, model = event.step, event.step.place.model
-    source = model.subgraphs[step.place.subgraph or 0]
-    calls_subgraphs = "context" in step.kernel.choice.kernel.keywords
+    place, model, original = event.place, event.place.model, event.operator
+    operands, results = original.inputs or (), original.outputs or ()
+    source = model.subgraphs[place.subgraph or 0]
+    calls_subgraphs = event.choice.calls_subgraphs
     copy = _Copy(model, source, list(model.buffers) if calls_subgraphs else [Buffer()])
     given: dict[int, Array] = {}
-    for index, operand in zip(step.inputs, event.inputs, strict=True):
+    for index, operand in zip(operands, event.inputs, strict=True):
         if operand and not (operand.spec.is_constant or operand.spec.tensor.is_variable):
             given[copy.tensor(index, operand.shape)] = operand.values
-    inputs = tuple(ABSENT if index == ABSENT else copy.tensor(index) for index in step.inputs)
-    outputs = tuple(copy.tensor(index, values.shape) for index, values in zip(step.outputs, event.outputs, strict=True))
-    intermediates = step.operator.intermediates and tuple(map(copy.tensor, step.operator.intermediates))
-    operator = replace(
-        step.operator, inputs=inputs, outputs=outputs, intermediates=intermediates, debug_metadata_index=-1
-    )
+    inputs = tuple(ABSENT if index == ABSENT else copy.tensor(index) for index in operands)
+    outputs = tuple(copy.tensor(index, values.shape) for index, values in zip(results, event.outputs, strict=True))
+    intermediates = original.intermediates and tuple(map(copy.tensor, original.intermediates))
+    operator = replace(original, inputs=inputs, outputs=outputs, intermediates=intermediates, debug_metadata_index=-1)
     graph = Subgraph(tuple(copy.tensors), (operator,), tuple(given), outputs, "main")
     lone = Model((graph, *(model.subgraphs[1:] if calls_subgraphs else ())), tuple(copy.buffers), path=model.path)
-    id = f"{step.kernel.choice.kernel.operator}/subgraph{step.place.subgraph}_operator{step.place.operator}"
+    id = f"{event.choice.kernel.operator}/subgraph{place.subgraph}_operator{place.operator}"
     return Case(id, lone, (Call(tuple(given.values())),))
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from circle_conformance.compare import errors
+from circle_conformance.judging.compare import errors
 from circle_ref.model.types import Array
 
 

@@ -9,11 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from circle_conformance.reference import Outputs, Reference
-from circle_ref.execution.entry import entry_point
-from circle_ref.model import types
+from circle_conformance.cases.reference import Outputs, Reference
+from circle_ref.inner import entry_point
+from circle_ref.model import storage, types
 from circle_ref.model.types import Array
-from circle_ref.numerics import storage
 
 _TYPES_HEADER = Path(__file__).with_name("circle_case.h")
 _CASE_HEADER, _INDEX_HEADER = "case.h", "circle_cases.h"

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from circle_conformance.export.layouts import MANIFEST
-from circle_ref.errors import InvalidInputError
+from circle_ref import InvalidInputError
 
 
 @contextmanager

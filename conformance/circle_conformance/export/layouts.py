@@ -3,12 +3,9 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from circle_ref.formats.foreign import reading
-from circle_ref.formats.tensor_files import write_npz
-from circle_ref.formats.tensor_files.npy import read_npz
-from circle_ref.model import Tensor, types
+from circle_ref.inner import read_npz, reading, write_npz
+from circle_ref.model import Tensor, storage, types
 from circle_ref.model.types import Array
-from circle_ref.numerics import storage
 
 FORMAT = 1
 LAYOUTS = ("raw", "npz", "c", "nnpackage")

@@ -8,14 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import circle_ref
+from circle_conformance.cases.reference import Outputs, Reference
 from circle_conformance.export.layouts import CASE_FILE, FORMAT, LAYOUTS, MANIFEST, MODEL, read_arrays
-from circle_conformance.reference import Outputs, Reference
 from circle_recipes.catalog import Recipe
 from circle_recipes.graph import Call, Case
-from circle_ref.errors import InvalidInputError, MalformedFileError, UnsupportedError
-from circle_ref.execution.entry import bound_inputs, entry_point
-from circle_ref.formats.foreign import reading
-from circle_ref.limits import checked_shape
+from circle_ref import InvalidInputError, MalformedFileError, UnsupportedError
+from circle_ref.inner import bound_inputs, checked_shape, entry_point, reading
 from circle_ref.model import Model, Tensor
 from circle_ref.model.types import Array
 

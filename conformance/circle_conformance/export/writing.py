@@ -11,14 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from circle_conformance.digest import case_digest
+from circle_conformance.cases.digest import case_digest
+from circle_conformance.cases.reference import Outputs, Reference, main_type, save_files
 from circle_conformance.export import c_headers
 from circle_conformance.export.folder import replacing_export
 from circle_conformance.export.layouts import CASE_FILE, FORMAT, MANIFEST, MODEL, file_of, write_arrays
-from circle_conformance.reference import Outputs, Reference, main_type, save_files
-from circle_ref.errors import InvalidInputError, UnsupportedError
-from circle_ref.execution.entry import entry_point
-from circle_ref.formats import to_bytes
+from circle_ref import InvalidInputError, UnsupportedError
+from circle_ref.inner import entry_point, to_bytes
 from circle_ref.model import Tensor, types
 from circle_ref.model.types import Array
 
@@ -90,7 +89,7 @@ def _write_case(folder: Path, reference: Reference, layout: str, one_step: bool,
     if layout == "c":
         c_headers.write_case(folder, reference, models[MODEL], bounds)
     if layout == "nnpackage":
-        from circle_ref.formats.nnpackage import write_package
+        from circle_ref.inner import write_package
 
         write_package(folder, reference.model, case.calls[0].inputs, reference.outputs[0])
     description = {

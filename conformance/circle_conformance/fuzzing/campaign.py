@@ -7,16 +7,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from circle_conformance.cases.reference import Reference, main_type
 from circle_conformance.fuzzing.catalog import CHAIN, generators
 from circle_conformance.fuzzing.faults import Fault, explanation
 from circle_conformance.fuzzing.strategies import seeded_model, shrink
-from circle_conformance.reference import Reference, main_type
-from circle_conformance.runtimes.runner import Runner
-from circle_conformance.verdict import Verdict, judge
+from circle_conformance.judging.verdict import Verdict
+from circle_conformance.runners.runner import Runner, judge
 from circle_recipes.graph import Case
-from circle_ref.errors import CircleError, UndefinedResultError
-from circle_ref.kernels.lookup import definition_name
-from circle_ref.seeded import Stream
+from circle_ref import CircleError, UndefinedResultError
+from circle_ref.inner import Stream, definition_name
 
 DISAGREEMENTS = ("wrong", "crashed", "timed out")
 _CHAINS_PER_ROUND = 20

@@ -8,12 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from circle_conformance.compare import first_mismatch
-from circle_conformance.reference import Reference, run_case
-from circle_conformance.runtimes.runner import Runner
-from circle_ref.execution.machine import Event
-from circle_ref.kernels.lookup import options_of
-from circle_ref.kernels.operands import Operand
+from circle_conformance.cases.reference import Reference, run_case
+from circle_conformance.judging.compare import first_mismatch
+from circle_conformance.runners.runner import Runner
+from circle_ref.inner import Event, Operand
 from circle_ref.model.types import Array
 
 
@@ -61,10 +59,10 @@ def uses_in(reference: Reference) -> list[Use]:
     uses = []
 
     def note(event: Event) -> None:
-        operator, specs = event.step.operator, event.step.kernel.choice.site.outputs
+        operator, specs = event.operator, event.output_specs
         inputs = [each for each in event.inputs if each is not None]
         outputs = [Operand(spec, values) for spec, values in zip(specs, event.outputs, strict=True)]
-        uses.append(Use(operator.name, options_of(operator), inputs, outputs))
+        uses.append(Use(operator.name, event.choice.node.options, inputs, outputs))
 
     run_case(reference.case, reference.arithmetic, note)
     return uses

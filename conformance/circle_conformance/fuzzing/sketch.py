@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike
 
 from circle_recipes import Graph, Type, Value, quantized
 from circle_recipes.tensor_types import EVERY_TYPE, Range
+from circle_ref.inner import Stream
 from circle_ref.model import types
 from circle_ref.model.graph import Shape
 from circle_ref.model.types import Array
-from circle_ref.seeded import Stream
 
 T = TypeVar("T")
 Spread = Literal["ordinary", "halves", "wide", "extreme"]

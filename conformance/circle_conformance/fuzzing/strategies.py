@@ -18,7 +18,7 @@ from hypothesis.database import ExampleDatabase, InMemoryExampleDatabase
 from circle_conformance.fuzzing.catalog import generators
 from circle_conformance.fuzzing.sketch import Sketch
 from circle_recipes.graph import Case
-from circle_ref.seeded import Stream
+from circle_ref.inner import Stream
 
 _WORDS_OF_CHOICES = 256
 

@@ -12,9 +12,9 @@ from typing import Any
 
 import tomlkit
 
-from circle_conformance.verdict import FAILURES
-from circle_ref.errors import MalformedFileError, UnsupportedError
-from circle_ref.formats.foreign import reading
+from circle_conformance.judging.verdict import FAILURES
+from circle_ref import MalformedFileError, UnsupportedError
+from circle_ref.inner import reading
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import tomlkit
 
+from circle_conformance.judging.verdict import FAILURES, Result
 from circle_conformance.known_failures.listing import FORMAT, KnownFailure, KnownFailures
-from circle_conformance.verdict import FAILURES, Result
-from circle_ref.atomic import write_text
+from circle_ref.inner import write_text
 
 Label = tuple[str, str] | None
 """The kind of a case's failure and its reason, or None if it does not fail."""

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from circle_ref.atomic import write_text
+from circle_ref.inner import write_text
 
 _WORST_FIRST = ("wrong", "crashed", "timed out", "unsupported", "passed", "skipped")
 

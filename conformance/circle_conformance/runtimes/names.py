@@ -2,7 +2,7 @@
 
 from importlib.metadata import entry_points
 
-from circle_ref.errors import InvalidInputError
+from circle_ref import InvalidInputError
 
 ENTRY_POINTS = "circle_conformance.runtimes"
 _HERE = "circle_conformance.runtimes"

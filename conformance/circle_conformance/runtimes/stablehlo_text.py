@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from circle_conformance.runtimes.adapter import NotApplicable
-from circle_ref.model import Model, Operator, Subgraph, Tensor, types
+from circle_ref.model import Model, Operator, Subgraph, Tensor, storage, types
 from circle_ref.model.types import Array
-from circle_ref.numerics import storage
 
 _ELEMENTS = {"bool": "i1", "c64": "complex<f32>", "c128": "complex<f64>"}
 _ENUM_SPELLINGS = {"FLOAT_TOTAL_ORDER": "TOTALORDER", "THREEFRY": "THREE_FRY"}

@@ -17,10 +17,9 @@ from flatbuffers import flexbuffers
 
 import circle_ref
 from circle_conformance.runtimes.adapter import NotApplicable, Runtime
-from circle_ref.kernels.lookup import definition_name
-from circle_ref.model import types
+from circle_ref.inner import definition_name
+from circle_ref.model import storage, types
 from circle_ref.model.types import Array
-from circle_ref.numerics import storage
 
 # Ours: (TensorFlow's name, the names of its operands).
 _OPERATORS = {

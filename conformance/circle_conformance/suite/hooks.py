@@ -7,8 +7,8 @@ import pytest
 
 from circle_conformance.suite.outcome import Outcome
 from circle_conformance.suite.settings import OPTION, Settings, settings_of
-from circle_ref.kernels.declaration import all_kernels
-from circle_ref.limits import Limits, limited_by
+from circle_ref import Limits
+from circle_ref.inner import all_kernels, limited_by
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

@@ -9,14 +9,12 @@ from typing import Any
 
 import pytest
 
+from circle_conformance.judging.verdict import KINDS, Result
 from circle_conformance.known_failures.writing import entries_after, write_entries
 from circle_conformance.reports import write_suite_report
 from circle_conformance.suite.settings import Settings
-from circle_conformance.verdict import KINDS, Result
-from circle_ref.atomic import write_text
-from circle_ref.cli.frame import FAILED, INTERRUPTED, UNUSABLE, printable
-from circle_ref.errors import CircleError
-from circle_ref.progress import Progress
+from circle_ref import CircleError
+from circle_ref.inner import Progress, frame, write_text
 
 JSON_FORMAT = 1
 _SKIP_REASONS_SHOWN = 5
@@ -60,7 +58,7 @@ class Outcome:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         self._progress.close()
         if self._is_interrupted:
-            session.exitstatus = INTERRUPTED
+            session.exitstatus = frame.INTERRUPTED
         self._results.sort(key=lambda result: result.id)
         if session.shouldfail:  # With -x or --maxfail, which pytest-xdist reports as an interrupt.
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
@@ -68,15 +66,15 @@ class Outcome:
         if not (self._settings.runtime.name and is_finished) or session.config.option.collectonly:
             return
         if self._is_unusable:
-            session.exitstatus = UNUSABLE
+            session.exitstatus = frame.UNUSABLE
             return
         self._objections = list(self._objections_to_the_run())
-        session.exitstatus = FAILED if self._objections else session.exitstatus
+        session.exitstatus = frame.FAILED if self._objections else session.exitstatus
         try:
             self._write_files(session.exitstatus == pytest.ExitCode.OK)
         except CircleError as error:
             self._objections.append(str(error))
-            session.exitstatus = UNUSABLE
+            session.exitstatus = frame.UNUSABLE
 
     def _objections_to_the_run(self) -> Iterator[str]:
         settings = self._settings
@@ -115,7 +113,7 @@ class Outcome:
             terminalreporter.line(text)
         if self._settings.runtime.name and not self._is_unusable:
             for line in self._summary():
-                terminalreporter.line(printable(line))
+                terminalreporter.line(frame.printable(line))
 
     def _summary(self) -> Iterator[str]:
         settings = self._settings

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from circle_conformance.known_failures import KnownFailures
-from circle_conformance.runtimes.choice import RuntimeChoice
+from circle_conformance.runners.choice import RuntimeChoice
 from circle_conformance.selection import Selection
 
 OPTION = "--circle-settings"

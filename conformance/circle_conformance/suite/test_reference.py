@@ -2,10 +2,10 @@
 
 import pytest
 
-from circle_conformance.coverage import coverage_gaps
-from circle_conformance.goldens import golden_problem
-from circle_conformance.reference import Reference, run_case
-from circle_conformance.roundtrip import assert_recipe_round_trip, assert_round_trip
+from circle_conformance.cases.coverage import coverage_gaps
+from circle_conformance.cases.goldens import golden_problem
+from circle_conformance.cases.reference import Reference, run_case
+from circle_conformance.cases.roundtrip import assert_recipe_round_trip, assert_round_trip
 from circle_conformance.suite.settings import Settings
 from circle_recipes.catalog import Recipe
 

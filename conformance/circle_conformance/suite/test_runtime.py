@@ -5,13 +5,13 @@ from dataclasses import asdict
 
 import pytest
 
-from circle_conformance.reference import main_type
-from circle_conformance.runtimes.runner import Runner
+from circle_conformance.cases.reference import main_type
+from circle_conformance.judging.verdict import Result, Verdict
+from circle_conformance.runners.runner import Runner, judge
 from circle_conformance.selection import may_lack_a_result
 from circle_conformance.suite.settings import Settings
-from circle_conformance.verdict import Result, Verdict, judge
 from circle_recipes.catalog import Recipe
-from circle_ref.errors import CircleError
+from circle_ref import CircleError
 
 pytest_plugins = ["circle_conformance.suite.hooks"]
 

@@ -7,8 +7,9 @@ import numpy as np
 from circle_recipes import Graph, Value, cases, rejects
 from circle_recipes.tensor_types import NUMBERS, QUANTIZED
 from circle_ref.errors import InvalidModelError
+from circle_ref.model import storage
 from circle_ref.model.graph import DimensionMetadata, IndexVector, Shape, Sparsity
-from circle_ref.numerics import sparse, storage
+from circle_ref.model.storage import sparse
 
 FORMATS = {"D": "DENSE", "S": "SPARSE_CSR"}
 

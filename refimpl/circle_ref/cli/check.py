@@ -9,9 +9,9 @@ import dataclasses
 from pathlib import Path
 
 from circle_ref import check, load
+from circle_ref.checking.targets import TARGETS
 from circle_ref.cli import frame
 from circle_ref.formats.files import is_package
-from circle_ref.validation.targets import TARGETS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +25,7 @@ def main(options: argparse.Namespace) -> int:
     model, verdicts = load(options.model), []
     findings = check(model, target=options.target)
     if is_package(Path(options.model)) and not any(finding.severity == "error" for finding in findings):
-        from circle_ref.validation.package import golden_errors
+        from circle_ref.checking.package import golden_errors
 
         mismatches = golden_errors(model, options.model)
         findings = [*(mismatches or ()), *findings]

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from circle_ref.kernels.operands import Spec
 from circle_ref.model import Tensor, types
 from circle_ref.model.types import Array
+from circle_ref.quantization.tensors import TensorSpec
 
 _SHOWN = 6
 
 
 def tensor_line(tensor: Tensor) -> str:
     shape = "[?]" if tensor.declared_shape is None else list(tensor.declared_shape)
-    spec, line = Spec(tensor), f"{tensor.name or ''!r} {tensor.type}{shape}"
+    spec, line = TensorSpec(tensor), f"{tensor.name or ''!r} {tensor.type}{shape}"
     zero_points = tensor.quantization.zero_point if tensor.quantization else None
     if spec.is_blockwise:
         return f"{line} blockwise"

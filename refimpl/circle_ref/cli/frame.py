@@ -12,9 +12,9 @@ from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
-from circle_ref.arithmetic import PRESETS
 from circle_ref.errors import CircleError
 from circle_ref.limits import Limits, limited_by
+from circle_ref.quantization.arithmetic import PRESETS
 
 SUCCESS, FAILED, UNUSABLE, INTERRUPTED = 0, 1, 2, 130
 _LIMITS = [field.name for field in dataclasses.fields(Limits)]

@@ -8,13 +8,13 @@ import argparse
 from collections import Counter
 
 from circle_ref import CircleError, Model, load
-from circle_ref.arithmetic import arithmetic_named
 from circle_ref.cli import frame
 from circle_ref.cli.describe import tensor_line
+from circle_ref.dispatch.lookup import definition_name
 from circle_ref.execution.machine import Machine
 from circle_ref.execution.plan import constant_bytes
-from circle_ref.kernels.lookup import definition_name
-from circle_ref.validation.structure import structural_errors
+from circle_ref.model.structure import structural_errors
+from circle_ref.quantization.arithmetic import arithmetic_named
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -54,7 +54,7 @@ def _show_subgraph(model: Model, number: int, options: argparse.Namespace) -> No
             _show(f"  {role} %{index} {tensor_line(graph.tensors[index])}")
     for position, operator in enumerate(graph.operators):
         try:
-            rule = plan.bind(position).rule
+            rule = plan.bind(position).choice.rule
         except CircleError as error:
             rule = f"{error.kind}: {error.message}"
         operands = ["-" if index < 0 else f"%{index}" for index in operator.inputs or ()]

@@ -14,7 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(options: argparse.Namespace) -> int:
     import json
 
-    from circle_ref.kernels import catalog
+    from circle_ref.dispatch import catalog
 
     if options.name:
         name = _known(options.name)
@@ -34,7 +34,7 @@ def main(options: argparse.Namespace) -> int:
 def _known(name: str) -> str:
     import difflib
 
-    from circle_ref.kernels.declaration import all_kernels
+    from circle_ref.dispatch.declaration import all_kernels
     from circle_ref.model import schema
 
     names = {each.upper(): each for each in (*schema.operator_codes(), *all_kernels())}

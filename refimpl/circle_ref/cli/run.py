@@ -11,9 +11,9 @@ from pathlib import Path
 from circle_ref import Interpreter, InvalidInputError, Model, load, seeded_inputs
 from circle_ref.cli import frame
 from circle_ref.cli.describe import array_line
-from circle_ref.execution.entry import entry_point
+from circle_ref.entry import entry_point
+from circle_ref.execution.events import Event
 from circle_ref.execution.interpreter import observed_run
-from circle_ref.execution.machine import Event
 from circle_ref.model.types import Array
 from circle_ref.progress import Progress
 
@@ -46,9 +46,9 @@ def main(options: argparse.Namespace) -> int:
     with Progress("operators", steps) as progress:
 
         def observe(event: Event) -> None:
-            progress.advance(event.step.place.subgraph == entry.subgraph)
+            progress.advance(event.place.subgraph == entry.subgraph)
             if options.trace:
-                print(f"{event.step.place} [{event.step.kernel.rule}]")
+                print(f"{event.place} [{event.choice.rule}]")
                 for values in event.outputs:
                     print(f"    {array_line(values)}")
 

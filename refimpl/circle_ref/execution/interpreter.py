@@ -1,17 +1,21 @@
 """The public way to run a model."""
 
+from contextlib import suppress
+
 import numpy as np
 
-from circle_ref.arithmetic import arithmetic_named
-from circle_ref.errors import InvalidInputError
-from circle_ref.execution.entry import Inputs, bound_inputs, entry_point
-from circle_ref.execution.machine import Machine, Observer, Run
+from circle_ref.dispatch.choosing import KernelChoice
+from circle_ref.entry import Inputs, bound_inputs, entry_point
+from circle_ref.errors import CircleError, InvalidInputError
+from circle_ref.execution.events import Observer
+from circle_ref.execution.machine import Machine, Run
 from circle_ref.execution.plan import Plan, at
-from circle_ref.kernels.operands import Operand
 from circle_ref.limits import Limits, allow_work_for, counting_work, limited_by, spend
 from circle_ref.model import Model
 from circle_ref.model.graph import require_model
 from circle_ref.model.types import Array
+from circle_ref.quantization.arithmetic import arithmetic_named
+from circle_ref.quantization.tensors import Operand
 
 
 class Interpreter:
@@ -84,6 +88,15 @@ def observed_run(
             raise
     interpreter._subgraph, interpreter._frame = entry.subgraph, frame
     return outputs
+
+
+def kernel_choices(model: Model, subgraph: int, arithmetic: str = "litert") -> dict[int, KernelChoice]:
+    """Without a run, the kernel of each operator that has one for its operands, by the operator's position."""
+    plan, choices = Machine(model, arithmetic_named(arithmetic)).plan(subgraph), {}
+    for position in range(len(plan.graph.operators)):
+        with suppress(CircleError):
+            choices[position] = plan.bind(position).choice
+    return choices
 
 
 def _copy_of(plan: Plan, frame: dict[int, Operand], index: int) -> Array:

@@ -1,41 +1,24 @@
 """The loop that runs a subgraph's operators in order, and the state that outlives a run."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from circle_ref.arithmetic import Arithmetic
+from circle_ref.dispatch.lookup import kernels_of, why_not_executable
+from circle_ref.entry import entry_point
 from circle_ref.errors import InvalidModelError, LimitError, UnsupportedError, require
-from circle_ref.execution.entry import entry_point
-from circle_ref.execution.plan import FAILURES, Plan, Step, constant_bytes, located
-from circle_ref.kernels.lookup import kernels_of, why_not_executable
-from circle_ref.kernels.operands import Operand
+from circle_ref.execution.events import Event, Observer
+from circle_ref.execution.plan import FAILURES, Plan, constant_bytes, located
 from circle_ref.limits import STEPS_PER_OPERATOR, active_limits, allow_work_for, spend
 from circle_ref.model import Model, Subgraph, types
 from circle_ref.model.graph import ABSENT
+from circle_ref.model.structure import structural_errors
+from circle_ref.model.support import unsupported_features
 from circle_ref.model.types import Array
-from circle_ref.validation.structure import structural_errors
-from circle_ref.validation.support import unsupported_features
-
-
-@dataclass(frozen=True)
-class Event:
-    """One operator that has just run. An observer may replace outputs and updates, and the run goes on with those."""
-
-    step: Step
-    inputs: list[Operand | None]
-    outputs: list[Array]
-    updates: dict[int, Array]
-    """The new values of state operands, by their position."""
-
-    def error_bound(self, position: int) -> Array | None:
-        """How far a correct runtime may be from this float output. None if it must be exact."""
-        return self.step.kernel.error_bound(self.inputs, position, self.outputs[position])
-
-
-Observer = Callable[[Event], None]
+from circle_ref.quantization.arithmetic import Arithmetic
+from circle_ref.quantization.tensors import Operand
 
 
 @dataclass

@@ -7,17 +7,16 @@ from functools import cached_property
 
 import numpy as np
 
+from circle_ref.dispatch.binding import BoundKernel
+from circle_ref.dispatch.choosing import choose
+from circle_ref.dispatch.context import Context
 from circle_ref.errors import CircleError, InvalidModelError, LimitError, require
-from circle_ref.kernels.binding import BoundKernel
-from circle_ref.kernels.context import Context
-from circle_ref.kernels.dispatch import choose
-from circle_ref.kernels.operands import Operand, Spec
 from circle_ref.limits import checked_shape
-from circle_ref.model import Model, Operator
+from circle_ref.model import Model, Operator, storage
+from circle_ref.model.findings import Place
 from circle_ref.model.graph import ABSENT
-from circle_ref.numerics import storage
-from circle_ref.validation.findings import Place
-from circle_ref.validation.structure import has_initial_value
+from circle_ref.model.structure import has_initial_value
+from circle_ref.quantization.tensors import Operand, TensorSpec
 
 NUMPY_REFUSALS = (ValueError, IndexError, OverflowError, ZeroDivisionError, TypeError)
 
@@ -62,8 +61,8 @@ class Step:
     @cached_property
     def fills_variable(self) -> bool:
         """Whether it is a DEQUANTIZE of a constant into a variable, which is how float16 models start their state."""
-        site = self.kernel.choice.site
-        return self.operator.name == "DEQUANTIZE" and site["x"].is_constant and site.output.tensor.is_variable
+        node = self.kernel.choice.node
+        return self.operator.name == "DEQUANTIZE" and node["x"].is_constant and node.output.tensor.is_variable
 
 
 class Plan:
@@ -75,7 +74,8 @@ class Plan:
         self._written = {index for operator in self.graph.operators for index in operator.outputs or ()}
         self._written.update(self.graph.inputs)
         self.specs = [
-            Spec(tensor, self._is_constant(index), self._constant) for index, tensor in enumerate(self.graph.tensors)
+            TensorSpec(tensor, self._is_constant(index), self._constant)
+            for index, tensor in enumerate(self.graph.tensors)
         ]
         self.variables = [index for index, tensor in enumerate(self.graph.tensors) if tensor.is_variable]
 
@@ -97,7 +97,7 @@ class Plan:
                 self._initial_values[index] = self._decoded(self.specs[index])
         return self._initial_values[index]
 
-    def _decoded(self, spec: Spec) -> Operand:
+    def _decoded(self, spec: TensorSpec) -> Operand:
         data = self._context.model.data_of(spec.tensor)
         if data is not None or spec.tensor.sparsity is not None:
             values = storage.decode(spec.tensor, data or b"")

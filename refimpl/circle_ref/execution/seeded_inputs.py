@@ -5,15 +5,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from circle_ref.execution.entry import entry_point
+from circle_ref.dispatch.lookup import kernels_of
+from circle_ref.entry import entry_point
 from circle_ref.execution.plan import at, constant_bytes
-from circle_ref.kernels.lookup import kernels_of
-from circle_ref.kernels.operands import Spec
 from circle_ref.limits import checked_shape, counting_work, spend
 from circle_ref.model import Model, Operator, Subgraph, Tensor, types
+from circle_ref.model.findings import Place
 from circle_ref.model.types import Array
+from circle_ref.quantization.tensors import TensorSpec
 from circle_ref.seeded import Stream
-from circle_ref.validation.findings import Place
 
 _NEEDS_POSITIVE = ("LOG", "POW", "RSQRT", "SQRT")
 _POSITIONS = ("axis", "axes", "begin", "ids", "indices", "pos", "start")
@@ -37,7 +37,7 @@ def seeded_inputs(model: Model, *, seed: int = 0, signature: str | None = None) 
 
 def _drawn(graph: Subgraph, index: int, stream: Stream) -> Array:
     tensor, uses = graph.tensors[index], list(_uses(graph, index))
-    spec, shape = Spec(tensor), checked_shape(_shape(tensor))
+    spec, shape = TensorSpec(tensor), checked_shape(_shape(tensor))
     spend(_STEPS_PER_DRAW * math.prod(shape))
     is_positive = any(
         operator.name in _NEEDS_POSITIVE or (operator.name, slot) == ("DIV", 1) for operator, slot in uses

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from circle_ref.errors import require
-from circle_ref.model import schema, types
+from circle_ref.model import schema, storage, types
 from circle_ref.model.graph import (
     ABSENT,
     Buffer,
@@ -21,7 +21,6 @@ from circle_ref.model.graph import (
     TensorMap,
 )
 from circle_ref.model.options import Options
-from circle_ref.numerics import storage
 
 
 def affine(scale: ArrayLike, zero_point: ArrayLike = 0, axis: int = 0) -> Quantization:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from circle_ref.dispatch import DOT_PRODUCT, Array, Ints, Moved, Real, TensorSpec, kernel
 from circle_ref.errors import require
-from circle_ref.kernels import DOT_PRODUCT, Array, Ints, Moved, Real, Spec, kernel
 from circle_ref.model.types import BOOL, NUMBER, QUANTIZED, dtype_of
-from circle_ref.numerics.ranking import REPEATS_OUTPUT_TYPE, index_type
-from circle_ref.numerics.shapes import checked_axis, single
+from circle_ref.ops.common.ranking import REPEATS_OUTPUT_TYPE, index_type
+from circle_ref.shapes import checked_axis, single
 
 
 def _the_axis(x: Array, axis: Array) -> int:
@@ -34,7 +34,7 @@ def _searched_axis(x: Array, axis: Array) -> int:
 
 
 @kernel("ARG_MAX", types=NUMBER | QUANTIZED | BOOL, ignores={"output_type": REPEATS_OUTPUT_TYPE})
-def arg_max(x: Moved, axis: Ints, *, output_type: str, output: Spec) -> Array:
+def arg_max(x: Moved, axis: Ints, *, output_type: str, output: TensorSpec) -> Array:
     """The index of the first greatest element along the axis, or of the first NaN, as `output_type`.
 
     `axis` holds one value, which may count from the back. That axis must not be empty, and vanishes.
@@ -45,7 +45,7 @@ def arg_max(x: Moved, axis: Ints, *, output_type: str, output: Spec) -> Array:
 
 
 @kernel("ARG_MIN", types=NUMBER | QUANTIZED | BOOL, ignores={"output_type": REPEATS_OUTPUT_TYPE})
-def arg_min(x: Moved, axis: Ints, *, output_type: str, output: Spec) -> Array:
+def arg_min(x: Moved, axis: Ints, *, output_type: str, output: TensorSpec) -> Array:
     """The index of the first least element along the axis, or of the first NaN, as `output_type`.
 
     `axis` holds one value, which may count from the back. That axis must not be empty, and vanishes.

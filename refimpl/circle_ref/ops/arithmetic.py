@@ -4,28 +4,28 @@ from functools import reduce
 
 import numpy as np
 
+from circle_ref.dispatch import DOT_PRODUCT, Accuracy, Array, KernelCall, Moved, Real, kernel, ulps
 from circle_ref.errors import require_defined
-from circle_ref.kernels import DOT_PRODUCT, Accuracy, Array, Moved, Real, Trial, kernel, ulps
 from circle_ref.model.types import BOOL, COMPLEX, FLOAT, NUMBER, QUANTIZED
-from circle_ref.numerics.activation import Activation, activate
-from circle_ref.numerics.shapes import broadcast_shape, require_shape
+from circle_ref.quantization.activation import Activation, activate
+from circle_ref.shapes import broadcast_shape, require_shape
 
 
-def _one_operation(trial: Trial) -> Array:
+def _one_operation(call: KernelCall) -> Array:
     """IEEE 754 fixes a real result. A complex product may be off by sqrt(5) * u, and our rounding adds one u."""
-    if trial.keywords["fused_activation_function"] == "TANH":
-        return np.full(trial.result.shape, 16 * trial.unit)
-    return np.abs(trial.result) * (4 * trial.unit if np.iscomplexobj(trial.result) else 0)
+    if call.keywords["fused_activation_function"] == "TANH":
+        return np.full(call.result.shape, 16 * call.unit)
+    return np.abs(call.result) * (4 * call.unit if np.iscomplexobj(call.result) else 0)
 
 
 ONE_OPERATION = Accuracy("exact; 4 * u * |y| for complex numbers; 16 * u with a fused TANH", _one_operation)
 
 
-def _power_error(trial: Trial) -> Array:
+def _power_error(call: KernelCall) -> Array:
     """Runtimes raise to a whole exponent by multiplying, which rounds once for each factor."""
-    exponent = trial.operands["y"]
+    exponent = call.operands["y"]
     factors = np.where(exponent % 1 == 0, np.abs(exponent), 0)
-    return (4 + factors) * trial.unit * np.abs(trial.result)
+    return (4 + factors) * call.unit * np.abs(call.result)
 
 
 @kernel("ADD", types=NUMBER | COMPLEX | BOOL, accuracy=ONE_OPERATION)

@@ -4,40 +4,40 @@ import math
 
 import numpy as np
 
-from circle_ref.kernels import Arithmetic, Array, Operand, Quantized, QuantizedOutput, Site, Spec, kernel
+from circle_ref.dispatch import Arithmetic, Array, Node, Operand, Quantized, QuantizedOutput, TensorSpec, kernel
 from circle_ref.model.types import QUANTIZED
-from circle_ref.numerics import fixed_point
-from circle_ref.numerics.activation import Activation, activate_quantized, is_clamp
-from circle_ref.numerics.rescaling import Multiplier, rescale
-from circle_ref.numerics.rounding import shift_rounding
-from circle_ref.numerics.shapes import broadcast_shape
 from circle_ref.ops.division import require_nonzero
+from circle_ref.quantization import fixed_point
+from circle_ref.quantization.activation import Activation, activate_quantized, is_clamp
+from circle_ref.quantization.requantize import Multiplier, rescale
+from circle_ref.quantization.rounding import shift_rounding
+from circle_ref.shapes import broadcast_shape
 
 _SQUARE_HEADROOM = 7
 _GREATEST_ZERO_POINT = 256
 """Real files have zero points just outside their type. Farther ones would overflow 32 bits."""
 
 
-def _has_integer_rule(site: Site) -> bool:
-    zero_points_fit = all(abs(site[name].zero_point) <= _GREATEST_ZERO_POINT for name in "xy")
-    return zero_points_fit and is_clamp(site.options.get("fused_activation_function", "NONE"))
+def _has_integer_rule(node: Node) -> bool:
+    zero_points_fit = all(abs(node[name].zero_point) <= _GREATEST_ZERO_POINT for name in "xy")
+    return zero_points_fit and is_clamp(node.options.get("fused_activation_function", "NONE"))
 
 
-def _exponent(spec: Spec) -> int:
+def _exponent(spec: TensorSpec) -> int:
     return round(math.log2(spec.scale))
 
 
-def _adds_by_shifting(site: Site) -> bool:
+def _adds_by_shifting(node: Node) -> bool:
     # LiteRT reads a missing option table as false, although the schema's default is true.
-    is_asked = site.operator.options is not None and site.options["pot_scale_int16"]
-    specs = (site["x"], site["y"], site.output)
+    is_asked = node.operator.options is not None and node.options["pot_scale_int16"]
+    specs = (node["x"], node["y"], node.output)
     are_powers_of_two = all(abs(math.log2(spec.scale) - _exponent(spec)) < 1e-3 for spec in specs)
-    coarser_is_output = max(_exponent(site["x"]), _exponent(site["y"])) == _exponent(site.output)
-    can_shift = site.arithmetic.int16_power_of_two and are_powers_of_two and coarser_is_output
-    return is_asked and can_shift and _has_integer_rule(site)
+    coarser_is_output = max(_exponent(node["x"]), _exponent(node["y"])) == _exponent(node.output)
+    can_shift = node.arithmetic.int16_power_of_two and are_powers_of_two and coarser_is_output
+    return is_asked and can_shift and _has_integer_rule(node)
 
 
-def _shifted(x: Operand, output: Spec) -> Array:
+def _shifted(x: Operand, output: TensorSpec) -> Array:
     # Any int16 has vanished after 17 bits.
     return shift_rounding(x.centered, min(_exponent(output) - _exponent(x.spec), 17))
 
@@ -74,11 +74,11 @@ def sub_power_of_two(
     return activate_quantized(_shifted(x, output) - _shifted(y, output), output, fused_activation_function, arithmetic)
 
 
-def _headroom(spec: Spec, arithmetic: Arithmetic) -> int:
+def _headroom(spec: TensorSpec, arithmetic: Arithmetic) -> int:
     return arithmetic.int16_add_shift if spec.type == "INT16" else 20
 
 
-def _common_scale(x: Spec, y: Spec, headroom: int) -> float:
+def _common_scale(x: TensorSpec, y: TensorSpec, headroom: int) -> float:
     return 2 * max(x.scale, y.scale) / 2**headroom
 
 
@@ -99,9 +99,9 @@ def _in_common_scale(x: Operand, y: Operand, headroom: int) -> tuple[Array, Arra
     return first, second, common
 
 
-def _resolves_sum(site: Site) -> bool:
-    common = _common_scale(site["x"], site["y"], _headroom(site.output, site.arithmetic))
-    return common < site.output.scale and _has_integer_rule(site)
+def _resolves_sum(node: Node) -> bool:
+    common = _common_scale(node["x"], node["y"], _headroom(node.output, node.arithmetic))
+    return common < node.output.scale and _has_integer_rule(node)
 
 
 @kernel("ADD", types=QUANTIZED, when=_resolves_sum)
@@ -138,8 +138,8 @@ def sub_quantized(
     return activate_quantized(result, output, fused_activation_function, arithmetic)
 
 
-def _resolves_square(site: Site) -> bool:
-    return _common_scale(site["x"], site["y"], _SQUARE_HEADROOM) ** 2 < site.output.scale and _has_integer_rule(site)
+def _resolves_square(node: Node) -> bool:
+    return _common_scale(node["x"], node["y"], _SQUARE_HEADROOM) ** 2 < node.output.scale and _has_integer_rule(node)
 
 
 @kernel("SQUARED_DIFFERENCE", types={"qi8"}, when=_resolves_square)
@@ -152,7 +152,7 @@ def squared_difference_quantized(x: Quantized, y: Quantized, *, output: Quantize
     return output.saturate(rescale((first - second) ** 2, common**2 / output.scale) + output.zero_point)
 
 
-@kernel("SQUARED_DIFFERENCE", types={"qi16"}, when=lambda site: site.arithmetic.int16_squared_difference)
+@kernel("SQUARED_DIFFERENCE", types={"qi16"}, when=lambda node: node.arithmetic.int16_squared_difference)
 def squared_difference_int16(x: Quantized, y: Quantized, *, output: QuantizedOutput) -> Array:
     """Only under the rule `int16_squared_difference`: as for int8, but with h = 0, so each operand loses a bit."""
     first, second, common = _in_common_scale(x, y, 0)
@@ -174,14 +174,14 @@ def mul_quantized(
     return activate_quantized(product, output, fused_activation_function, arithmetic)
 
 
-def _narrows_fractions(site: Site) -> bool:
-    is_byte = site.output.label in ("qi8", "qu8") and site.output.is_per_tensor
-    return is_byte and site["x"].scale * site["y"].scale / site.output.scale == 2**-23 and _has_integer_rule(site)
+def _narrows_fractions(node: Node) -> bool:
+    is_byte = node.output.label in ("qi8", "qu8") and node.output.is_per_tensor
+    return is_byte and node["x"].scale * node["y"].scale / node.output.scale == 2**-23 and _has_integer_rule(node)
 
 
 @kernel("MUL", types={"qi16"}, when=_narrows_fractions)
 def mul_to_8_bits(
-    x: Quantized, y: Quantized, *, output: Spec, fused_activation_function: Activation, arithmetic: Arithmetic
+    x: Quantized, y: Quantized, *, output: TensorSpec, fused_activation_function: Activation, arithmetic: Arithmetic
 ) -> Array:
     """Two int16 operands and an 8-bit output, where `x.scale * y.scale / output.scale` is 2**-23, as in an LSTM cell.
 

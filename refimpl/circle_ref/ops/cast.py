@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from circle_ref.dispatch import Array, Operand, TensorSpec, kernel
 from circle_ref.errors import require, require_defined
-from circle_ref.kernels import Array, Operand, Spec, kernel
 from circle_ref.model import types
 from circle_ref.model.types import BOOL, COMPLEX, NUMBER, PACKED, QUANTIZED
 
@@ -40,7 +40,7 @@ def _truncated(values: Array, type_name: str) -> Array:
     types=_WHOLE_BYTES | PACKED | {"i2", "qi32", "qi64"},
     ignores={"in_data_type": _TENSORS_DECIDE, "out_data_type": _TENSORS_DECIDE},
 )
-def cast(x: Operand, *, output: Spec) -> Array:
+def cast(x: Operand, *, output: TensorSpec) -> Array:
     """Each element as the output's type.
 
     To a float: the nearest, with ties to even. From a float to an integer: rounded towards zero and saturated, and
@@ -54,7 +54,7 @@ def cast(x: Operand, *, output: Spec) -> Array:
 
 
 @kernel("BITCAST", types=_WHOLE_BYTES)
-def bitcast(x: Array, *, output: Spec) -> Array:
+def bitcast(x: Array, *, output: TensorSpec) -> Array:
     """The same little-endian bytes, read as the output's type. Scales play no part.
 
     A type n times narrower adds a last axis of size n. A type n times wider takes such an axis away.

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from circle_ref.dispatch import Accuracy, Array, KernelCall, Node, Quantized, QuantizedOutput, Real, kernel
+from circle_ref.dispatch.accuracy import sum_error
 from circle_ref.errors import require
-from circle_ref.kernels import Accuracy, Array, Quantized, QuantizedOutput, Real, Site, Trial, kernel
-from circle_ref.kernels.accuracy import sum_error
 from circle_ref.model.types import FLOAT
-from circle_ref.numerics import fixed_point
-from circle_ref.numerics.activation import Activation, activate
-from circle_ref.numerics.rescaling import Multiplier, rescale
+from circle_ref.quantization import fixed_point
+from circle_ref.quantization.activation import Activation, activate
+from circle_ref.quantization.requantize import Multiplier, rescale
 
 _LEAST_NORM = float(np.float32(1e-6))
 
@@ -22,10 +22,10 @@ def _sum_of_squares(x: Array) -> Array:
     return _squares(x).sum(axis=-1, keepdims=True)
 
 
-def _l2_error(trial: Trial) -> Array:
+def _l2_error(call: KernelCall) -> Array:
     """The root halves the error of the sum. 8 covers the root, which may be an estimate, and the division."""
-    size = np.abs(trial.result)
-    return sum_error(trial.result.shape[-1], size, trial.unit) / 2 + 8 * trial.unit * size
+    size = np.abs(call.result)
+    return sum_error(call.result.shape[-1], size, call.unit) / 2 + 8 * call.unit * size
 
 
 @kernel("L2_NORMALIZATION", types=FLOAT, accuracy=Accuracy("(K / 2 + 9) * u * |y| for rows of K", _l2_error))
@@ -34,10 +34,10 @@ def l2_normalization(x: Real, *, fused_activation_function: Activation) -> Real:
     return activate(x / np.maximum(np.sqrt(_sum_of_squares(x)), _LEAST_NORM), fused_activation_function)
 
 
-def _spans_minus_one_to_one(site: Site) -> bool:
-    output = site.output
+def _spans_minus_one_to_one(node: Node) -> bool:
+    output = node.output
     has_fixed_range = (output.scale, output.zero_point) == (1 / 128, output.limits[0] + 128)
-    return has_fixed_range and site.options["fused_activation_function"] == "NONE"
+    return has_fixed_range and node.options["fused_activation_function"] == "NONE"
 
 
 @kernel("L2_NORMALIZATION", types={"qi8", "qu8"}, when=_spans_minus_one_to_one)
@@ -69,13 +69,13 @@ def _window_sums(values: Array, radius: int) -> Array:
     return sums
 
 
-def _local_response_error(trial: Trial) -> Array:
+def _local_response_error(call: KernelCall) -> Array:
     """A runtime may slide one running sum along the row, so the roundings of all K channels can reach each window."""
-    x, options = trial.operands["x"], trial.keywords
+    x, options = call.operands["x"], call.keywords
     base = options["bias"] + options["alpha"] * _window_sums(_squares(x), options["radius"])
     magnitude = abs(options["bias"]) + abs(options["alpha"]) * _sum_of_squares(x)
-    base_error = sum_error(2 * x.shape[-1], magnitude, trial.unit) / np.abs(base)
-    return (abs(options["beta"]) * base_error + 8 * trial.unit) * np.abs(trial.result)
+    base_error = sum_error(2 * x.shape[-1], magnitude, call.unit) / np.abs(base)
+    return (abs(options["beta"]) * base_error + 8 * call.unit) * np.abs(call.result)
 
 
 @kernel(

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from circle_ref.kernels import Array, Operand, Quantized, Real, Site, kernel
+from circle_ref.dispatch import Array, Node, Operand, Quantized, Real, kernel
 from circle_ref.model.types import BOOL, COMPLEX, NUMBER, QUANTIZED, STRING
-from circle_ref.numerics.rescaling import rescale
-from circle_ref.numerics.shapes import broadcast_shape
+from circle_ref.quantization.requantize import rescale
+from circle_ref.shapes import broadcast_shape
 
 _BYTES = {"qi8", "qu8"}
 
@@ -51,8 +51,8 @@ def greater_equal(x: Real, y: Real) -> Array:
     return x >= y
 
 
-def _scales_below_one(site: Site) -> bool:
-    return site["x"].scale < 1 and site["y"].scale < 1
+def _scales_below_one(node: Node) -> bool:
+    return node["x"].scale < 1 and node["y"].scale < 1
 
 
 def _in_256ths(x: Operand) -> Array:

@@ -5,9 +5,9 @@ Values are bound by position. They keep their type, and are requantized where th
 
 from collections.abc import Hashable, Mapping, Sequence
 
+from circle_ref.dispatch import Context, Operand, TensorSpec, kernel
 from circle_ref.errors import LimitError, require
-from circle_ref.kernels import Context, Operand, Spec, kernel
-from circle_ref.numerics.shapes import single
+from circle_ref.shapes import single
 
 
 @kernel("IF", types=())
@@ -16,7 +16,7 @@ def if_else(
     *values: Operand,
     then_subgraph_index: int,
     else_subgraph_index: int,
-    outputs: tuple[Spec, ...],
+    outputs: tuple[TensorSpec, ...],
     context: Context,
 ) -> list[Operand]:
     """Run one of two subgraphs on the values: `then` if the condition, one BOOL, is true, and `else` otherwise.
@@ -61,7 +61,7 @@ def _is_same_state(old: Mapping[Hashable, object], new: Mapping[Hashable, object
 
 
 @kernel("CALL", types=(), source="onert")
-def call(*values: Operand, subgraph: int, outputs: tuple[Spec, ...], context: Context) -> list[Operand]:
+def call(*values: Operand, subgraph: int, outputs: tuple[TensorSpec, ...], context: Context) -> list[Operand]:
     """Run a subgraph on the values, and give its outputs. It may call itself, to the depth of `Limits.nesting`."""
     require_subgraph_types(context, subgraph, [each.spec.type for each in values], [each.type for each in outputs])
     return context.call(subgraph, values)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from circle_ref.dispatch import Array, Real, kernel
 from circle_ref.errors import require_defined
-from circle_ref.kernels import Array, Real, kernel
 from circle_ref.model.types import NUMBER
-from circle_ref.numerics.activation import Activation, activate
-from circle_ref.numerics.shapes import broadcast_shape
 from circle_ref.ops.arithmetic import ONE_OPERATION
+from circle_ref.quantization.activation import Activation, activate
+from circle_ref.shapes import broadcast_shape
 
 
 def require_nonzero(divisor: Array) -> None:

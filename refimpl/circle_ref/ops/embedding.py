@@ -2,12 +2,24 @@
 
 import numpy as np
 
+from circle_ref.dispatch import (
+    Accuracy,
+    Array,
+    Ints,
+    KernelCall,
+    Moved,
+    Node,
+    Operand,
+    Real,
+    TensorSpec,
+    Weights,
+    kernel,
+)
+from circle_ref.dispatch.accuracy import sum_error
 from circle_ref.errors import require, require_defined
-from circle_ref.kernels import Accuracy, Array, Ints, Moved, Operand, Real, Site, Spec, Trial, Weights, kernel
-from circle_ref.kernels.accuracy import sum_error
 from circle_ref.limits import checked_shape
 from circle_ref.model.types import ANY, FLOAT, FLOAT32, QUANTIZED
-from circle_ref.numerics.shapes import require_rank, require_shape
+from circle_ref.shapes import require_rank, require_shape
 
 
 @kernel("EMBEDDING_LOOKUP", types=ANY, main="table")
@@ -16,8 +28,8 @@ def embedding_lookup(ids: Ints, table: Moved) -> Moved:
     return _rows(table, ids)
 
 
-def _gives_floats(site: Site) -> bool:
-    return site.output.label in FLOAT
+def _gives_floats(node: Node) -> bool:
+    return node.output.label in FLOAT
 
 
 @kernel("EMBEDDING_LOOKUP", types=QUANTIZED | {"qi4", "qu4"}, main="table", when=_gives_floats, rule="real")
@@ -32,20 +44,20 @@ def dequantizing_lookup(ids: Ints, table: Operand) -> Real:
     return (scales * (_rows(table.values, ids) - zero_points)).astype(np.float32)
 
 
-def _combination_error(trial: Trial) -> Array:
+def _combination_error(call: KernelCall) -> Array:
     """The error of the weighted sum, and that of the divisor carried through the quotient."""
-    weights, table, combiner = trial.operands["weights"], trial.operands["table"], trial.keywords["combiner"]
+    weights, table, combiner = call.operands["weights"], call.operands["table"], call.keywords["combiner"]
 
     def summed(weights: Array, table: Array) -> Array:
-        return trial.rerun(weights=weights, table=table, combiner="SUM")
+        return call.rerun(weights=weights, table=table, combiner="SUM")
 
     ones = np.ones_like(table)
     magnitude = summed(np.abs(weights), np.abs(table))
     if combiner == "MEAN":
-        magnitude = (magnitude + np.abs(trial.result) * summed(np.abs(weights), ones)) / np.abs(summed(weights, ones))
+        magnitude = (magnitude + np.abs(call.result) * summed(np.abs(weights), ones)) / np.abs(summed(weights, ones))
     elif combiner == "SQRTN":
-        magnitude = magnitude / np.sqrt(summed(weights**2, ones)) + np.abs(trial.result)
-    return sum_error(summed(np.ones_like(weights), ones), magnitude, trial.unit)
+        magnitude = magnitude / np.sqrt(summed(weights**2, ones)) + np.abs(call.result)
+    return sum_error(summed(np.ones_like(weights), ones), magnitude, call.unit)
 
 
 _COMBINATION = Accuracy(
@@ -88,7 +100,7 @@ def embedding_lookup_sparse(
 
 
 @kernel("HASHTABLE_LOOKUP", types=ANY, main="table")
-def hashtable_lookup(lookups: Ints, keys: Ints, table: Operand, *, output: Spec) -> tuple[Array, Array]:
+def hashtable_lookup(lookups: Ints, keys: Ints, table: Operand, *, output: TensorSpec) -> tuple[Array, Array]:
     """For each lookup, the row of the table that has its key, and a UINT8 that is 1 if there is such a row.
 
     There is one key for each row, in strictly ascending order. A miss gives stored zeros, or empty strings.

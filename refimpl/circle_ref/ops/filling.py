@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
+from circle_ref.dispatch import Array, Ints, Moved, Operand, Real, TensorSpec, kernel
 from circle_ref.errors import require, require_defined
-from circle_ref.kernels import Array, Ints, Moved, Operand, Real, Spec, kernel
 from circle_ref.limits import checked_shape
 from circle_ref.model.types import ANY, BOOL, NUMBER, QUANTIZED, dtype_of
-from circle_ref.numerics.shapes import checked_axis, require_rank, require_shape, single
+from circle_ref.shapes import checked_axis, require_rank, require_shape, single
 
 
 @kernel("FILL", types=ANY, main="value")
@@ -25,7 +25,7 @@ def zeros_like(x: Moved, *, zero: Array) -> Moved:
 
 
 @kernel("RANGE", types=NUMBER)
-def range_of(start: Real, limit: Real, delta: Real, *, output: Spec) -> Real:
+def range_of(start: Real, limit: Real, delta: Real, *, output: TensorSpec) -> Real:
     """The vector start, start + delta, ... of ceil((limit - start) / delta) elements. Each operand holds one element.
 
     `delta` must not be 0 or lead away from the limit. Floats are worked in float32 (float64 for that type), both for

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from circle_ref.dispatch import DOT_PRODUCT, Array, Ints, Moved, Node, Operand, Real, TensorSpec, kernel
 from circle_ref.errors import UndefinedResultError, require
-from circle_ref.kernels import DOT_PRODUCT, Array, Ints, Moved, Operand, Real, Site, Spec, kernel
 from circle_ref.limits import checked_shape
 from circle_ref.model.types import ANY, BOOL, COMPLEX, GGML, NUMBER, PACKED, QUANTIZED
-from circle_ref.numerics.shapes import checked_axis, require_rank, require_shape, single
+from circle_ref.shapes import checked_axis, require_rank, require_shape, single
 
 
 def _require_in_range(indices: Array, size: int) -> None:
@@ -18,7 +18,7 @@ def _require_in_range(indices: Array, size: int) -> None:
         raise UndefinedResultError(f"index {outside[0]} is out of range for an axis of size {size}")
 
 
-def _gathered(table: Array, indices: Array, axis: int, batch_dims: int, output: Spec) -> Array:
+def _gathered(table: Array, indices: Array, axis: int, batch_dims: int, output: TensorSpec) -> Array:
     axis = checked_axis(axis, table.ndim)
     batch_rank = batch_dims + indices.ndim if batch_dims < 0 else batch_dims
     require(
@@ -38,7 +38,7 @@ def _gathered(table: Array, indices: Array, axis: int, batch_dims: int, output: 
 
 
 @kernel("GATHER", types=ANY | PACKED | GGML)
-def gather(table: Moved, indices: Ints, *, axis: int, batch_dims: int, output: Spec) -> Moved:
+def gather(table: Moved, indices: Ints, *, axis: int, batch_dims: int, output: TensorSpec) -> Moved:
     """Pick slices along an axis: `y[b..., m..., i..., n...] = table[b..., m..., indices[b..., i...], n...]`.
 
     The first `batch_dims` axes, b, are common to both operands; a negative count is added to the rank of `indices`.
@@ -48,12 +48,12 @@ def gather(table: Moved, indices: Ints, *, axis: int, batch_dims: int, output: S
     return _gathered(table, indices, axis, batch_dims, output)
 
 
-def _changes_quantization(site: Site) -> bool:
-    return not site["table"].stores_like(site.output)
+def _changes_quantization(node: Node) -> bool:
+    return not node["table"].stores_like(node.output)
 
 
 @kernel("GATHER", types=QUANTIZED | {"qi4", "qu4"}, when=_changes_quantization, rule="real")
-def gather_dequantizing(table: Operand, indices: Ints, *, axis: int, batch_dims: int, output: Spec) -> Real:
+def gather_dequantizing(table: Operand, indices: Ints, *, axis: int, batch_dims: int, output: TensorSpec) -> Real:
     """From a quantized table into floats or another quantization. Only the slices that are picked are dequantized."""
     affine_map = table.derived("affine map", lambda: table.spec.affine_map(table.shape))
     stored, scale, zero_point = (

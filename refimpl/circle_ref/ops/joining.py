@@ -4,13 +4,24 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from circle_ref.dispatch import (
+    ELEMENTWISE,
+    Array,
+    Ints,
+    Moved,
+    Node,
+    Quantized,
+    QuantizedOutput,
+    Real,
+    TensorSpec,
+    kernel,
+)
 from circle_ref.errors import require
-from circle_ref.kernels import ELEMENTWISE, Array, Ints, Moved, Quantized, QuantizedOutput, Real, Site, Spec, kernel
 from circle_ref.limits import checked_shape
 from circle_ref.model.types import ANY, FLOAT32, PACKED, QUANTIZED
-from circle_ref.numerics.activation import Activation, activate
-from circle_ref.numerics.rounding import round_half_away
-from circle_ref.numerics.shapes import checked_axis, require_shape, single
+from circle_ref.quantization.activation import Activation, activate
+from circle_ref.quantization.rounding import round_half_away
+from circle_ref.shapes import checked_axis, require_shape, single
 
 
 def _joined(parts: Sequence[Array], axis: int) -> Array:
@@ -34,8 +45,8 @@ def concatenation(*parts: Moved, axis: int, fused_activation_function: Activatio
     return _joined(parts, axis)
 
 
-def _has_activation(site: Site) -> bool:
-    return site.options["fused_activation_function"] != "NONE"
+def _has_activation(node: Node) -> bool:
+    return node.options["fused_activation_function"] != "NONE"
 
 
 @kernel(
@@ -50,8 +61,8 @@ def concatenation_with_activation(*parts: Real, axis: int, fused_activation_func
     return activate(_joined(parts, axis), fused_activation_function)
 
 
-def _scales_differ(site: Site) -> bool:
-    return not all(part.stores_like(site.output) for part in site["parts"])
+def _scales_differ(node: Node) -> bool:
+    return not all(part.stores_like(node.output) for part in node["parts"])
 
 
 @kernel("CONCATENATION", types={"qu8"}, when=_scales_differ)
@@ -82,7 +93,7 @@ def pack(*parts: Moved, values_count: int, axis: int) -> Moved:
 
 
 @kernel("UNPACK", types=ANY)
-def unpack(x: Moved, *, num: int, axis: int, outputs: Sequence[Spec]) -> list[Moved]:
+def unpack(x: Moved, *, num: int, axis: int, outputs: Sequence[TensorSpec]) -> list[Moved]:
     """One result for each of the `num` indices of an axis, without that axis."""
     axis = checked_axis(axis, x.ndim)
     _require_output_count("num", num, outputs)
@@ -91,7 +102,7 @@ def unpack(x: Moved, *, num: int, axis: int, outputs: Sequence[Spec]) -> list[Mo
 
 
 @kernel("SPLIT", types=ANY, main="x")
-def split(axis: Ints, x: Moved, *, num_splits: int, outputs: Sequence[Spec]) -> list[Moved]:
+def split(axis: Ints, x: Moved, *, num_splits: int, outputs: Sequence[TensorSpec]) -> list[Moved]:
     """Cut x along an axis into `num_splits` equal parts. `axis` holds one element."""
     along = checked_axis(int(single(axis, "axis")), x.ndim)
     _require_output_count("num_splits", num_splits, outputs)
@@ -100,7 +111,7 @@ def split(axis: Ints, x: Moved, *, num_splits: int, outputs: Sequence[Spec]) -> 
 
 
 @kernel("SPLIT_V", types=ANY)
-def split_v(x: Moved, sizes: Ints, axis: Ints, *, num_splits: int, outputs: Sequence[Spec]) -> list[Moved]:
+def split_v(x: Moved, sizes: Ints, axis: Ints, *, num_splits: int, outputs: Sequence[TensorSpec]) -> list[Moved]:
     """Cut x along an axis into `num_splits` parts of the given sizes. One size may be -1, for whatever is left."""
     along = checked_axis(int(single(axis, "axis")), x.ndim)
     _require_output_count("num_splits", num_splits, outputs)
@@ -113,7 +124,7 @@ def split_v(x: Moved, sizes: Ints, axis: Ints, *, num_splits: int, outputs: Sequ
     return np.split(x, np.cumsum(lengths[:-1], dtype=np.int64), along)
 
 
-def _require_output_count(option: str, count: int, outputs: Sequence[Spec]) -> None:
+def _require_output_count(option: str, count: int, outputs: Sequence[TensorSpec]) -> None:
     require(outputs, "it needs at least one output")
     require(count == len(outputs), f"{option} is {count}, but there are {len(outputs)} outputs")
 

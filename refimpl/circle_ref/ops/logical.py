@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from circle_ref.kernels import Real, kernel
+from circle_ref.dispatch import Real, kernel
 from circle_ref.model.types import BOOL, INTEGER
-from circle_ref.numerics.shapes import broadcast_shape
+from circle_ref.shapes import broadcast_shape
 
 
 @kernel("LOGICAL_AND", types=BOOL)

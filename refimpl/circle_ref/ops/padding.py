@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from circle_ref.dispatch import Array, Ints, Moved, Node, kernel
 from circle_ref.errors import require
-from circle_ref.kernels import Array, Ints, Moved, Site, kernel
 from circle_ref.limits import checked_shape
 from circle_ref.model.graph import Shape
 from circle_ref.model.types import ANY, QUANTIZED
-from circle_ref.numerics.shapes import require_shape, single
 from circle_ref.ops.slicing import paste
+from circle_ref.shapes import require_shape, single
 
 
 def _padded_shape(x: Array, paddings: Array) -> Shape:
@@ -34,8 +34,8 @@ def pad_with_value(x: Moved, paddings: Ints, value: Moved | None, *, zero: Array
     return result
 
 
-def _has_wide_value(site: Site) -> bool:
-    return site["value"].label == "i64" and site["x"].stores_like(site.output)
+def _has_wide_value(node: Node) -> bool:
+    return node["value"].label == "i64" and node["x"].stores_like(node.output)
 
 
 @kernel("PADV2", types=QUANTIZED, when=_has_wide_value, rule="plain", source="TICO's serializer")

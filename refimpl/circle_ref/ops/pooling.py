@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from circle_ref.kernels import Accuracy, Arithmetic, Array, Operand, Real, Site, Spec, Trial, kernel
-from circle_ref.kernels.accuracy import rerun_on, sum_error
+from circle_ref.dispatch import Accuracy, Arithmetic, Array, KernelCall, Node, Operand, Real, TensorSpec, kernel
+from circle_ref.dispatch.accuracy import rerun_on, sum_error
+from circle_ref.fast.windows import Window, sweep_of
 from circle_ref.model.types import FLOAT, QUANTIZED
-from circle_ref.numerics.activation import Activation, activate, activate_quantized, is_clamp
-from circle_ref.numerics.rounding import divide_rounding
-from circle_ref.numerics.shapes import require_rank
-from circle_ref.numerics.windows import Window, sweep_of
+from circle_ref.quantization.activation import Activation, activate, activate_quantized, is_clamp
+from circle_ref.quantization.rounding import divide_rounding
+from circle_ref.shapes import require_rank
 
 _INTEGERS = frozenset({"i8", "u8", "i16"})
 
@@ -28,25 +28,25 @@ def _sums_and_counts(x: Array, window: Window, height: int, width: int) -> tuple
     return sums, _pooled(np.ones_like(x[:1, :, :, :1]), np.add, 0, window, height, width)
 
 
-def _mean_error(trial: Trial) -> Array:
-    _, height, width, _ = trial.operands["x"].shape
-    terms = min(trial.keywords["filter_height"], height) * min(trial.keywords["filter_width"], width)
-    return sum_error(terms, rerun_on(trial, lambda _, x: np.abs(x)), trial.unit)
+def _mean_error(call: KernelCall) -> Array:
+    _, height, width, _ = call.operands["x"].shape
+    terms = min(call.keywords["filter_height"], height) * min(call.keywords["filter_width"], width)
+    return sum_error(terms, rerun_on(call, lambda _, x: np.abs(x)), call.unit)
 
 
 _MEAN = Accuracy("(K + 2) * u * M for a window of K elements, where M is the result for absolute values", _mean_error)
 
 
-def _keeps_integers(site: Site) -> bool:
-    x = site["x"]
+def _keeps_integers(node: Node) -> bool:
+    x = node["x"]
     return (
-        x.label == site.output.label
-        and x.stores_like(site.output)
-        and is_clamp(site.options["fused_activation_function"])
+        x.label == node.output.label
+        and x.stores_like(node.output)
+        and is_clamp(node.options["fused_activation_function"])
     )
 
 
-def _clamped(values: Array, output: Spec, activation: Activation, arithmetic: Arithmetic) -> Array:
+def _clamped(values: Array, output: TensorSpec, activation: Activation, arithmetic: Arithmetic) -> Array:
     if not output.is_quantized:
         return activate(values.astype(output.dtype), activation)
     return activate_quantized(values.astype(np.int64) - output.zero_point, output, activation, arithmetic)
@@ -66,7 +66,7 @@ def average_pool_2d(
 def average_pool_2d_integer(
     x: Operand,
     *,
-    output: Spec,
+    output: TensorSpec,
     window: Window,
     filter_height: int,
     filter_width: int,
@@ -91,7 +91,7 @@ def max_pool_2d(
 def max_pool_2d_integer(
     x: Operand,
     *,
-    output: Spec,
+    output: TensorSpec,
     window: Window,
     filter_height: int,
     filter_width: int,

@@ -2,17 +2,17 @@
 
 import numpy as np
 
+from circle_ref.dispatch import Accuracy, Array, KernelCall, Node, Operand, Real, TensorSpec, kernel
 from circle_ref.errors import require
-from circle_ref.kernels import Accuracy, Array, Operand, Real, Site, Spec, Trial, kernel
 from circle_ref.model.types import FLOAT, FLOAT32, GGML, MX, QUANTIZED
-from circle_ref.numerics.rescaling import rescale
-from circle_ref.numerics.rounding import round_half_away
+from circle_ref.quantization.requantize import rescale
+from circle_ref.quantization.rounding import round_half_away
 
 _REQUANTIZED = QUANTIZED | {"qi32"}
 
 
 @kernel("QUANTIZE", types=FLOAT)
-def quantize(x: Real, *, output: Spec) -> Real:
+def quantize(x: Real, *, output: TensorSpec) -> Real:
     """`round(x / scale) + zero_point`, clamped to the output's type, with one scale or one for each channel.
 
     The division is in float32, and ties go away from zero. Infinity saturates, and NaN has no defined result.
@@ -22,24 +22,24 @@ def quantize(x: Real, *, output: Spec) -> Real:
     return x
 
 
-def _has_one_ratio(site: Site) -> bool:
-    return site.output.label in _REQUANTIZED and site["x"].is_per_tensor and site.output.is_per_tensor
+def _has_one_ratio(node: Node) -> bool:
+    return node.output.label in _REQUANTIZED and node["x"].is_per_tensor and node.output.is_per_tensor
 
 
 @kernel("QUANTIZE", types=_REQUANTIZED, when=_has_one_ratio)
-def requantize(x: Operand, *, output: Spec) -> Array:
+def requantize(x: Operand, *, output: TensorSpec) -> Array:
     """From one scale and zero point to another, of any width: the centered value is rescaled by the scales' ratio."""
     return output.saturate(rescale(x.centered, x.scale / output.scale) + output.zero_point)
 
 
-def _zero_point_error(trial: Trial) -> Array:
+def _zero_point_error(call: KernelCall) -> Array:
     """Vector code computes `scale * x - scale * zero_point`, which rounds three times."""
-    x = trial.operands["x"]
+    x = call.operands["x"]
     if not x.spec.is_quantized:
         return np.zeros(())
     scale, zero_point = x.spec.affine_map(x.shape)
     magnitude = scale * (np.abs(x.values.astype(np.float64)) + np.abs(zero_point))
-    return np.where(zero_point == 0, 0, 3 * trial.unit * magnitude)
+    return np.where(zero_point == 0, 0, 3 * call.unit * magnitude)
 
 
 @kernel(
@@ -47,7 +47,7 @@ def _zero_point_error(trial: Trial) -> Array:
     types=QUANTIZED | GGML | MX | {"f16", "bf16", "qi2", "qi4", "qu4", "qu16", "qi32", "qi64"},
     accuracy=Accuracy("exact without a zero point, else 3 * u * scale * (|x| + |zero_point|)", _zero_point_error),
 )
-def dequantize(x: Operand, *, output: Spec) -> Real:
+def dequantize(x: Operand, *, output: TensorSpec) -> Real:
     """`scale * (x - zero_point)` as float32, with one scale, one for each channel, or one for each block.
 
     Half-precision floats are widened, and the GGML and MX types give the numbers that they stand for.
@@ -57,9 +57,9 @@ def dequantize(x: Operand, *, output: Spec) -> Real:
     return x.dequantized
 
 
-def _grid_error(trial: Trial) -> Array:
+def _grid_error(call: KernelCall) -> Array:
     """The step is fixed, but a runtime may fuse the product and the sum that turn it back into a number."""
-    return np.asarray(2 * trial.unit * (trial.keywords["max"] - trial.keywords["min"]))
+    return np.asarray(2 * call.unit * (call.keywords["max"] - call.keywords["min"]))
 
 
 @kernel("FAKE_QUANT", types=FLOAT32, accuracy=Accuracy("2 * u * (max - min)", _grid_error))

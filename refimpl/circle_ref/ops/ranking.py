@@ -2,15 +2,15 @@
 
 import numpy as np
 
+from circle_ref.dispatch import Array, Ints, Moved, Real, TensorSpec, kernel
 from circle_ref.errors import require
-from circle_ref.kernels import Array, Ints, Moved, Real, Spec, kernel
 from circle_ref.model.types import ANY, NUMBER, QUANTIZED, is_float
-from circle_ref.numerics.ranking import descending_order, stored_positions
-from circle_ref.numerics.shapes import require_rank, single
+from circle_ref.ops.common.ranking import descending_order, stored_positions
+from circle_ref.shapes import require_rank, single
 
 
 @kernel("TOPK_V2", types=NUMBER | QUANTIZED)
-def top_k(x: Moved, k: Ints, *, outputs: tuple[Spec, ...]) -> tuple[Moved, Array]:
+def top_k(x: Moved, k: Ints, *, outputs: tuple[TensorSpec, ...]) -> tuple[Moved, Array]:
     """The k greatest values along the last axis, the greatest first, and their indices.
 
     Equal values keep their order, and NaN ranks below every number. k lies between 0 and the size of that axis.
@@ -23,7 +23,7 @@ def top_k(x: Moved, k: Ints, *, outputs: tuple[Spec, ...]) -> tuple[Moved, Array
 
 
 @kernel("UNIQUE", types=ANY)
-def unique(x: Moved, *, idx_out_type: str, outputs: tuple[Spec, ...]) -> tuple[Moved, Array]:
+def unique(x: Moved, *, idx_out_type: str, outputs: tuple[TensorSpec, ...]) -> tuple[Moved, Array]:
     """The distinct values of a vector in the order of their first appearance, and each element's index among them.
 
     -0 equals 0, and NaN equals nothing. The indices have the type `idx_out_type`.

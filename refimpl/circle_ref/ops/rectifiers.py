@@ -4,24 +4,24 @@ import math
 
 import numpy as np
 
-from circle_ref.kernels import (
+from circle_ref.dispatch import (
     LUCI,
     Arithmetic,
     Array,
+    Node,
     Quantized,
     QuantizedOutput,
     QuantizedWeights,
     Real,
-    Site,
-    Spec,
+    TensorSpec,
     kernel,
     ulps,
 )
 from circle_ref.model import Operator
 from circle_ref.model.types import FLOAT, QUANTIZED
-from circle_ref.numerics.rescaling import rescale
-from circle_ref.numerics.scale_ratios import scale_ratio
-from circle_ref.numerics.shapes import broadcast_shape
+from circle_ref.quantization.requantize import rescale
+from circle_ref.quantization.scale_ratios import scale_ratio
+from circle_ref.shapes import broadcast_shape
 
 # TICO writes these. A narrower integer with no scale is more likely to have lost it.
 _WIDE_INTEGERS = {"i32", "i64"}
@@ -70,7 +70,7 @@ def leaky_relu(x: Real, *, alpha: float) -> Real:
     return np.where(x >= 0, x, alpha * x)
 
 
-@kernel("LEAKY_RELU", types=QUANTIZED, when=lambda site: math.isfinite(site.options["alpha"]))
+@kernel("LEAKY_RELU", types=QUANTIZED, when=lambda node: math.isfinite(node.options["alpha"]))
 def leaky_relu_quantized(x: Quantized, *, output: QuantizedOutput, alpha: float, arithmetic: Arithmetic) -> Array:
     """Negative values are rescaled by `x.scale * |alpha| / output.scale` and then take alpha's sign.
 
@@ -81,7 +81,7 @@ def leaky_relu_quantized(x: Quantized, *, output: QuantizedOutput, alpha: float,
     return _with_leak(x, -leak if alpha < 0 else leak, ratio, output)
 
 
-def _with_leak(x: Quantized, leak: Array, ratio: float, output: Spec) -> Array:
+def _with_leak(x: Quantized, leak: Array, ratio: float, output: TensorSpec) -> Array:
     return output.saturate(np.where(x.centered >= 0, rescale(x.centered, ratio), leak) + output.zero_point)
 
 
@@ -92,8 +92,8 @@ def prelu(x: Real, alpha: Real) -> Real:
     return np.where(x >= 0, x, alpha * x)
 
 
-def _has_8_bit_alpha(site: Site) -> bool:
-    return site["alpha"].is_per_tensor and site["alpha"].type == ("UINT8" if site["x"].type == "UINT8" else "INT8")
+def _has_8_bit_alpha(node: Node) -> bool:
+    return node["alpha"].is_per_tensor and node["alpha"].type == ("UINT8" if node["x"].type == "UINT8" else "INT8")
 
 
 @kernel("PRELU", types=QUANTIZED, when=_has_8_bit_alpha)
@@ -107,8 +107,8 @@ def prelu_quantized(x: Quantized, alpha: QuantizedWeights, *, output: QuantizedO
     return _with_leak(x, leak, scale_ratio("PRELU", x.scale, output.scale, arithmetic), output)
 
 
-def _has_16_bit_alpha(site: Site) -> bool:
-    return site["alpha"].type == "INT16" and not site["alpha"].zero_points.any()
+def _has_16_bit_alpha(node: Node) -> bool:
+    return node["alpha"].type == "INT16" and not node["alpha"].zero_points.any()
 
 
 @kernel("PRELU", types={"qi16"}, when=_has_16_bit_alpha, rule="luci", source=LUCI)

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
+from circle_ref.dispatch import DOT_PRODUCT, Accuracy, Array, Ints, KernelCall, Moved, Real, kernel
+from circle_ref.dispatch.accuracy import sum_error
 from circle_ref.errors import require_defined
-from circle_ref.kernels import DOT_PRODUCT, Accuracy, Array, Ints, Moved, Real, Trial, kernel
-from circle_ref.kernels.accuracy import sum_error
 from circle_ref.limits import checked_shape
 from circle_ref.model.types import BOOL, NUMBER, QUANTIZED, is_float
-from circle_ref.numerics.shapes import checked_axis
+from circle_ref.shapes import checked_axis
 
 
 def reduced_axes(x: Array, axes: Array) -> tuple[int, ...]:
@@ -25,13 +25,13 @@ def term_count(x: Array, axes: Array) -> int:
     return math.prod(x.shape[axis] for axis in reduced_axes(x, axes))
 
 
-def _mean_error(trial: Trial) -> Array:
-    x, axes = trial.operands["x"], trial.operands["axes"]
-    return sum_error(term_count(x, axes) + 1, trial.rerun(x=np.abs(x)), trial.unit)
+def _mean_error(call: KernelCall) -> Array:
+    x, axes = call.operands["x"], call.operands["axes"]
+    return sum_error(term_count(x, axes) + 1, call.rerun(x=np.abs(x)), call.unit)
 
 
-def _product_error(trial: Trial) -> Array:
-    return term_count(trial.operands["x"], trial.operands["axes"]) * trial.unit * np.abs(trial.result)
+def _product_error(call: KernelCall) -> Array:
+    return term_count(call.operands["x"], call.operands["axes"]) * call.unit * np.abs(call.result)
 
 
 @kernel("SUM", types=NUMBER | BOOL, accuracy=DOT_PRODUCT)

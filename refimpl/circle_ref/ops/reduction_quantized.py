@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from circle_ref.kernels import LUCI, Arithmetic, Array, Ints, Operand, Quantized, QuantizedOutput, Site, kernel
+from circle_ref.dispatch import LUCI, Arithmetic, Array, Ints, Node, Operand, Quantized, QuantizedOutput, kernel
 from circle_ref.model.types import QUANTIZED
-from circle_ref.numerics.activation import activate_quantized
-from circle_ref.numerics.rescaling import Multiplier, rescale, rescale_wide
-from circle_ref.numerics.rounding import divide_rounding, round_half_away
 from circle_ref.ops.reduction import reduce_prod, reduced_axes, require_terms, term_count
+from circle_ref.quantization.activation import activate_quantized
+from circle_ref.quantization.requantize import Multiplier, rescale, rescale_wide
+from circle_ref.quantization.rounding import divide_rounding, round_half_away
 
 
 def _centered_sum(x: Operand, axes: Array, keep_dims: bool) -> Array:
@@ -35,8 +35,8 @@ def _sum_and_divisor(x: Operand, axes: Array, keep_dims: bool) -> tuple[Array, i
     return total, max(count, 1)
 
 
-def _divides(site: Site) -> bool:
-    return site.arithmetic.mean == "division"
+def _divides(node: Node) -> bool:
+    return node.arithmetic.mean == "division"
 
 
 @kernel("MEAN", types={"qu8"}, when=_divides, rule="luci", source=LUCI)

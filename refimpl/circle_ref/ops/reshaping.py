@@ -5,16 +5,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from circle_ref.dispatch import Array, Ints, Moved, TensorSpec, kernel
 from circle_ref.errors import require
-from circle_ref.kernels import Array, Ints, Moved, Spec, kernel
 from circle_ref.limits import checked_shape
 from circle_ref.model.types import ANY, PACKED, dtype_of
-from circle_ref.numerics.ranking import REPEATS_OUTPUT_TYPE, index_type
-from circle_ref.numerics.shapes import broadcast_shape, checked_axis, require_rank, require_shape, single
+from circle_ref.ops.common.ranking import REPEATS_OUTPUT_TYPE, index_type
+from circle_ref.shapes import broadcast_shape, checked_axis, require_rank, require_shape, single
 
 
 @kernel("RESHAPE", types=ANY)
-def reshape(x: Moved, shape: Ints | None, *, new_shape: Sequence[int] | None, output: Spec) -> Moved:
+def reshape(x: Moved, shape: Ints | None, *, new_shape: Sequence[int] | None, output: TensorSpec) -> Moved:
     """The elements of x in row-major order, under another shape. One size may be -1, for whatever is left.
 
     The operand `shape` decides if it is a vector, and otherwise the option `new_shape`. With neither, one element
@@ -65,7 +65,7 @@ def transpose(x: Moved, permutation: Ints) -> Moved:
 
 
 @kernel("SHAPE", types=(), ignores={"out_type": REPEATS_OUTPUT_TYPE})
-def shape_of(x: Array, *, out_type: str, output: Spec) -> Array:
+def shape_of(x: Array, *, out_type: str, output: TensorSpec) -> Array:
     """The size of each axis of x, as a vector of `out_type`, which is INT32 or INT64. x may have any type.
 
     If `out_type` is left unset, the output's own type decides.

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from circle_ref.dispatch import Accuracy, Array, Ints, KernelCall, Moved, Node, Real, kernel
 from circle_ref.errors import require
-from circle_ref.kernels import Accuracy, Array, Ints, Moved, Real, Site, Trial, kernel
 from circle_ref.limits import checked_shape
 from circle_ref.model.types import ANY, FLOAT
-from circle_ref.numerics.rounding import round_half_away, shift_rounding
-from circle_ref.numerics.shapes import require_rank, require_shape
+from circle_ref.quantization.rounding import round_half_away, shift_rounding
+from circle_ref.shapes import require_rank, require_shape
 
 
 class _Axis(NamedTuple):
@@ -87,11 +87,11 @@ def _blend(x: Array, axes: list[_Axis], positions_on: Callable[[_Axis], Array], 
     return total
 
 
-def _bilinear_error(trial: Trial) -> Array:
+def _bilinear_error(call: KernelCall) -> Array:
     """16 covers the products and sums. A runtime that orders its steps otherwise moves a position p by up to 2u * p."""
-    x = trial.operands["x"]
+    x = call.operands["x"]
     greatest = np.abs(x).max(axis=(1, 2), keepdims=True, initial=0, where=np.isfinite(x))
-    return (16 + 4 * (x.shape[1] + x.shape[2])) * trial.unit * greatest
+    return (16 + 4 * (x.shape[1] + x.shape[2])) * call.unit * greatest
 
 
 @kernel(
@@ -109,8 +109,8 @@ def resize_bilinear(x: Real, size: Ints, *, align_corners: bool, half_pixel_cent
     return _blend(x, _axes(x, size, align_corners, half_pixel_centers), _Axis.positions)
 
 
-def _keeps_quantization(site: Site) -> bool:
-    return site["x"].stores_like(site.output)
+def _keeps_quantization(node: Node) -> bool:
+    return node["x"].stores_like(node.output)
 
 
 @kernel("RESIZE_BILINEAR", types={"u8"})

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from circle_ref.dispatch import Array, Context, Operand, TensorSpec, kernel
 from circle_ref.errors import require, require_defined
-from circle_ref.kernels import Array, Context, Operand, Spec, kernel
 from circle_ref.model.types import ANY
-from circle_ref.numerics.shapes import require_shape, single
+from circle_ref.shapes import require_shape, single
 
 _RESOURCE = {"resource"}
 _VARIABLE, _TABLE = "resource variable", "hash table"
@@ -51,7 +51,7 @@ class _Table:
     value_type: str
     entries: dict[int | bytes, int | bytes] | None = None
 
-    def require_types(self, keys: Spec, values: Spec) -> None:
+    def require_types(self, keys: TensorSpec, values: TensorSpec) -> None:
         require(
             (keys.type, values.type) == (self.key_type, self.value_type),
             f"the table maps {self.key_type} to {self.value_type}, not {keys.type} to {values.type}",

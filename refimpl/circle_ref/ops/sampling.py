@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
+from circle_ref.dispatch import Array, Context, Ints, Real, TensorSpec, kernel, ulps
 from circle_ref.errors import require, require_defined
-from circle_ref.kernels import Array, Context, Ints, Real, Spec, kernel, ulps
 from circle_ref.limits import checked_shape
 from circle_ref.model.types import FLOAT32
-from circle_ref.numerics.philox import WORDS_PER_BLOCK, philox_blocks
-from circle_ref.numerics.ranking import stored_positions
-from circle_ref.numerics.shapes import require_rank, single
+from circle_ref.ops.common.philox import WORDS_PER_BLOCK, philox_blocks
+from circle_ref.ops.common.ranking import stored_positions
+from circle_ref.shapes import require_rank, single
 
 Place = tuple[int, int]
 
@@ -49,7 +49,7 @@ def random_standard_normal(shape: Ints, *, seed: int, seed2: int, place: Place, 
 
 @kernel("MULTINOMIAL", types=FLOAT32)
 def multinomial(
-    logits: Real, num_samples: Ints, *, seed: int, seed2: int, place: Place, context: Context, output: Spec
+    logits: Real, num_samples: Ints, *, seed: int, seed2: int, place: Place, context: Context, output: TensorSpec
 ) -> Array:
     """For each row of logits, [batch, classes], draw num_samples classes with weights exp(logit).
 

@@ -2,17 +2,17 @@
 
 import numpy as np
 
+from circle_ref.dispatch import DOT_PRODUCT, Accuracy, Array, Ints, KernelCall, Real, TensorSpec, kernel
 from circle_ref.errors import require, require_defined
-from circle_ref.kernels import DOT_PRODUCT, Accuracy, Array, Ints, Real, Spec, Trial, kernel
 from circle_ref.limits import checked_shape
 from circle_ref.model.types import NUMBER, is_float
-from circle_ref.numerics.shapes import require_rank, single
+from circle_ref.shapes import require_rank, single
 
 
-def _product_error(trial: Trial) -> Array:
+def _product_error(call: KernelCall) -> Array:
     """Each multiplication adds one relative rounding error."""
-    factors = unsorted_segment_sum(**{**trial.operands, "data": np.ones_like(trial.operands["data"])})
-    return factors * trial.unit * np.abs(trial.result)
+    factors = unsorted_segment_sum(**{**call.operands, "data": np.ones_like(call.operands["data"])})
+    return factors * call.unit * np.abs(call.result)
 
 
 @kernel("SEGMENT_SUM", types=NUMBER, accuracy=DOT_PRODUCT)
@@ -43,14 +43,14 @@ def unsorted_segment_prod(data: Real, segment_ids: Ints, num_segments: Ints) -> 
 
 
 @kernel("UNSORTED_SEGMENT_MAX", types=NUMBER)
-def unsorted_segment_max(data: Real, segment_ids: Ints, num_segments: Ints, *, output: Spec) -> Real:
+def unsorted_segment_max(data: Real, segment_ids: Ints, num_segments: Ints, *, output: TensorSpec) -> Real:
     """As UNSORTED_SEGMENT_SUM, with the maximum. NaN propagates. An empty segment gives the least finite value."""
     least, _ = _finite_range(data, output)
     return _extreme(np.maximum, -np.inf, least, data, segment_ids, _count(num_segments))
 
 
 @kernel("UNSORTED_SEGMENT_MIN", types=NUMBER)
-def unsorted_segment_min(data: Real, segment_ids: Ints, num_segments: Ints, *, output: Spec) -> Real:
+def unsorted_segment_min(data: Real, segment_ids: Ints, num_segments: Ints, *, output: TensorSpec) -> Real:
     """As UNSORTED_SEGMENT_SUM, with the minimum. NaN propagates. An empty segment gives the greatest finite value."""
     _, greatest = _finite_range(data, output)
     return _extreme(np.minimum, np.inf, greatest, data, segment_ids, _count(num_segments))
@@ -79,7 +79,7 @@ def _extreme(combine: np.ufunc, infinity: float, if_empty: float, data: Array, i
     return result
 
 
-def _finite_range(data: Array, output: Spec) -> tuple[float, float]:
+def _finite_range(data: Array, output: TensorSpec) -> tuple[float, float]:
     if not is_float(data.dtype):
         return output.limits
     dtype = np.float32 if output.is_encoded else output.dtype

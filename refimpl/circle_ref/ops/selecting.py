@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from circle_ref.dispatch import Array, Moved, Real, kernel
 from circle_ref.errors import require
-from circle_ref.kernels import Array, Moved, Real, kernel
 from circle_ref.limits import checked_shape
 from circle_ref.model.types import ANY, BOOL, COMPLEX, NUMBER
-from circle_ref.numerics.shapes import broadcast_shape, require_shape
+from circle_ref.shapes import broadcast_shape, require_shape
 
 
 @kernel("SELECT_V2", types=ANY, main="x")

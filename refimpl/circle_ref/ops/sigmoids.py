@@ -5,18 +5,18 @@ from collections.abc import Callable
 
 import numpy as np
 
-from circle_ref.kernels import ELEMENTWISE, Array, Quantized, QuantizedOutput, Real, Site, kernel
+from circle_ref.dispatch import ELEMENTWISE, Array, Node, Quantized, QuantizedOutput, Real, kernel
 from circle_ref.model.types import FLOAT
-from circle_ref.numerics import fixed_point, special
-from circle_ref.numerics.lookup_tables import logistic_int16, look_up, tanh_int16
-from circle_ref.numerics.rescaling import Multiplier, rescale
-from circle_ref.numerics.rounding import shift_rounding
+from circle_ref.quantization import fixed_point, transcendental
+from circle_ref.quantization.lookup_tables import logistic_int16, look_up, tanh_int16
+from circle_ref.quantization.requantize import Multiplier, rescale
+from circle_ref.quantization.rounding import shift_rounding
 
 
 @kernel("LOGISTIC", types=FLOAT, accuracy=ELEMENTWISE)
 def logistic(x: Real) -> Real:
     """`1 / (1 + exp(-x))` for each element."""
-    return special.logistic(x)
+    return transcendental.logistic(x)
 
 
 @kernel("TANH", types=FLOAT, accuracy=ELEMENTWISE)
@@ -25,9 +25,9 @@ def tanh(x: Real) -> Real:
     return np.tanh(x)
 
 
-def _in_fixed_point(scale: float, zero_point: int) -> Callable[[Site], bool]:
-    return lambda site: (
-        site.arithmetic.sigmoid == "fixed_point" and (site.output.scale, site.output.zero_point) == (scale, zero_point)
+def _in_fixed_point(scale: float, zero_point: int) -> Callable[[Node], bool]:
+    return lambda node: (
+        node.arithmetic.sigmoid == "fixed_point" and (node.output.scale, node.output.zero_point) == (scale, zero_point)
     )
 
 
@@ -53,17 +53,17 @@ def _as_q4(x: Quantized) -> Array:
 @kernel("LOGISTIC", types={"qi8", "qu8"})
 def logistic_8_bit(x: Quantized, *, output: QuantizedOutput) -> Array:
     """A table of `round(logistic(x) * (1 / output.scale))`, with each step in float32."""
-    return look_up(special.logistic, x, output)
+    return look_up(transcendental.logistic, x, output)
 
 
 @kernel("TANH", types={"qi8", "qu8"})
 def tanh_8_bit(x: Quantized, *, output: QuantizedOutput) -> Array:
     """A table of `round(tanh(x) * (1 / output.scale))`, with each step in float32."""
-    return look_up(special.tanh, x, output)
+    return look_up(transcendental.tanh, x, output)
 
 
-def _gives_q0(site: Site) -> bool:
-    return site.output.scale == 2**-15
+def _gives_q0(node: Node) -> bool:
+    return node.output.scale == 2**-15
 
 
 @kernel("LOGISTIC", types={"qi16"}, when=_gives_q0)

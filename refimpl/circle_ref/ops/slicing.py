@@ -4,10 +4,10 @@ from types import EllipsisType
 
 import numpy as np
 
+from circle_ref.dispatch import Array, Ints, Moved, kernel
 from circle_ref.errors import require, require_defined
-from circle_ref.kernels import Array, Ints, Moved, kernel
 from circle_ref.model.types import ANY, PACKED
-from circle_ref.numerics.shapes import checked_axis, require_rank, require_shape
+from circle_ref.shapes import checked_axis, require_rank, require_shape
 
 
 @kernel("SLICE", types=ANY | PACKED)

@@ -4,18 +4,18 @@ import math
 
 import numpy as np
 
-from circle_ref.kernels import ELEMENTWISE, Array, Quantized, QuantizedOutput, Real, Site, kernel
+from circle_ref.dispatch import ELEMENTWISE, Array, Node, Quantized, QuantizedOutput, Real, kernel
 from circle_ref.model.types import FLOAT, QUANTIZED
-from circle_ref.numerics import fixed_point, special
-from circle_ref.numerics.lookup_tables import look_up
-from circle_ref.numerics.rescaling import Multiplier
-from circle_ref.numerics.rounding import shift_rounding
+from circle_ref.quantization import fixed_point, transcendental
+from circle_ref.quantization.lookup_tables import look_up
+from circle_ref.quantization.requantize import Multiplier
+from circle_ref.quantization.rounding import shift_rounding
 
 
 @kernel("ELU", types=FLOAT, accuracy=ELEMENTWISE)
 def elu(x: Real) -> Real:
     """x where it is not negative, and `exp(x) - 1` elsewhere."""
-    return np.where(x < 0, special.expm1(x), x)
+    return np.where(x < 0, transcendental.expm1(x), x)
 
 
 @kernel("ELU", types={"qi8"})
@@ -28,8 +28,8 @@ def elu_quantized(x: Quantized, *, output: QuantizedOutput) -> Array:
 def gelu(x: Real, *, approximate: bool) -> Real:
     """`x * (1 + erf(x / sqrt(2))) / 2`. If approximate, `tanh(sqrt(2 / pi) * (x + 0.044715 * x**3))` replaces erf."""
     if approximate:
-        return 0.5 * x * (1 + special.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)))
-    return 0.5 * x * special.erfc(x * -math.sqrt(0.5))
+        return 0.5 * x * (1 + transcendental.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)))
+    return 0.5 * x * transcendental.erfc(x * -math.sqrt(0.5))
 
 
 @kernel("GELU", types=QUANTIZED)
@@ -47,8 +47,8 @@ def hard_swish(x: Real) -> Real:
     return x * np.clip(x + 3, 0, 6) / 6
 
 
-def _output_is_coarser(site: Site) -> bool:
-    return site["x"].scale / 128 < site.output.scale
+def _output_is_coarser(node: Node) -> bool:
+    return node["x"].scale / 128 < node.output.scale
 
 
 def _short_multiplier(ratio: float) -> tuple[Array, int]:

@@ -5,26 +5,26 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from circle_ref.errors import require
-from circle_ref.kernels import (
+from circle_ref.dispatch import (
     LUCI,
     Accuracy,
     Arithmetic,
     Array,
+    KernelCall,
+    Node,
     Quantized,
     QuantizedOutput,
     Real,
-    Site,
-    Spec,
-    Trial,
+    TensorSpec,
     kernel,
 )
-from circle_ref.kernels.accuracy import sum_error
+from circle_ref.dispatch.accuracy import sum_error
+from circle_ref.errors import require
 from circle_ref.model.types import FLOAT
-from circle_ref.numerics import fixed_point, special
-from circle_ref.numerics.lookup_tables import interpolate, interpolation_table
-from circle_ref.numerics.rescaling import Multiplier, rescale
-from circle_ref.numerics.rounding import round_half_away, shift_rounding
+from circle_ref.quantization import fixed_point, transcendental
+from circle_ref.quantization.lookup_tables import interpolate, interpolation_table
+from circle_ref.quantization.requantize import Multiplier, rescale
+from circle_ref.quantization.rounding import round_half_away, shift_rounding
 
 _EIGHT_BIT = {"qi8", "qu8"}
 
@@ -44,17 +44,17 @@ def _exponents(x: Array, beta: float) -> Array:
     return (oriented - _row_max(oriented)) * abs(beta)
 
 
-def _softmax_error(trial: Trial) -> Array:
+def _softmax_error(call: KernelCall) -> Array:
     """An exponent d is rounded twice, which moves exp(d) by 2u|d| of itself. 16 covers exp and the division."""
-    exponents = _exponents(trial.operands["x"], trial.keywords["beta"])
-    own_error = (2 * np.abs(exponents) + 16) * trial.unit * trial.result
-    return own_error + sum_error(exponents.shape[-1], trial.result, trial.unit)
+    exponents = _exponents(call.operands["x"], call.keywords["beta"])
+    own_error = (2 * np.abs(exponents) + 16) * call.unit * call.result
+    return own_error + sum_error(exponents.shape[-1], call.result, call.unit)
 
 
-def _log_softmax_error(trial: Trial) -> Array:
+def _log_softmax_error(call: KernelCall) -> Array:
     """The relative error of the sum is the absolute error of its logarithm. Each subtraction rounds at most |y|."""
-    own_error = (4 * np.abs(trial.result) + 16) * trial.unit
-    return own_error + sum_error(trial.result.shape[-1], np.ones(()), trial.unit)
+    own_error = (4 * np.abs(call.result) + 16) * call.unit
+    return own_error + sum_error(call.result.shape[-1], np.ones(()), call.unit)
 
 
 @kernel(
@@ -82,20 +82,20 @@ def _steps_below_max(x: Quantized) -> Array:
     return _row_max(x.values) - x.values.astype(np.int64)
 
 
-def _spans_zero_to_one(output: Spec, zero_point: int) -> bool:
+def _spans_zero_to_one(output: TensorSpec, zero_point: int) -> bool:
     """Whether the zero point stands for 0, and the step after the greatest value for 1, within a quarter of a step."""
     steps = output.limits[1] + 1 - zero_point
     return output.zero_point == zero_point and abs(1 / output.scale - steps) < 1 / 4
 
 
-def _fits_fixed_point(site: Site) -> bool:
-    x, output = site["x"], site.output
+def _fits_fixed_point(node: Node) -> bool:
+    x, output = node["x"], node.output
     return (
-        site.arithmetic.softmax == "fixed_point"
+        node.arithmetic.softmax == "fixed_point"
         and output.is_per_tensor
         and output.type in (x.type, "INT16")
         and _spans_zero_to_one(output, output.limits[0])
-        and site.options["beta"] * x.scale > 2**-26
+        and node.options["beta"] * x.scale > 2**-26
     )
 
 
@@ -113,7 +113,7 @@ def _exponents_in_fixed_point(step: float) -> tuple[Array, Array]:
 
 
 @kernel("SOFTMAX", types=_EIGHT_BIT, when=_fits_fixed_point)
-def softmax_8_bit(x: Quantized, *, output: Spec, beta: float) -> Array:
+def softmax_8_bit(x: Quantized, *, output: TensorSpec, beta: float) -> Array:
     """gemmlowp's exponentials, summed in Q12 and multiplied by the fixed-point reciprocal of the sum.
 
     The output has x's type and scale 1/256, or is int16 with scale 1/65536. Its zero point is its least value.
@@ -126,13 +126,13 @@ def softmax_8_bit(x: Quantized, *, output: Spec, beta: float) -> Array:
     return output.saturate(shares + output.zero_point)
 
 
-def _fits_float_table(site: Site) -> bool:
-    return site.output.zero_point == site.output.limits[0] and 0 <= site.options["beta"] < math.inf
+def _fits_float_table(node: Node) -> bool:
+    return node.output.zero_point == node.output.limits[0] and 0 <= node.options["beta"] < math.inf
 
 
 def _float32_exponentials(x: Quantized, beta: float) -> tuple[Array, Array]:
     """The exponentials, and the sum of each row, which is taken in order."""
-    table = special.exp(-np.float32(x.scale * beta) * np.arange(256, dtype=np.float32))
+    table = transcendental.exp(-np.float32(x.scale * beta) * np.arange(256, dtype=np.float32))
     exponentials = table[_steps_below_max(x)]
     return exponentials, np.cumsum(exponentials, axis=-1)[..., -1:]
 
@@ -148,8 +148,8 @@ def softmax_float_table(x: Quantized, *, output: QuantizedOutput, beta: float) -
     return output.saturate(round_half_away(shares) + output.zero_point)
 
 
-def _fits_int16_tables(site: Site) -> bool:
-    return _spans_zero_to_one(site.output, 0) and 0 <= site.options["beta"] < math.inf
+def _fits_int16_tables(node: Node) -> bool:
+    return _spans_zero_to_one(node.output, 0) and 0 <= node.options["beta"] < math.inf
 
 
 @cache
@@ -158,7 +158,7 @@ def _int16_tables(precision: str) -> tuple[Array, Array]:
     number = np.dtype(precision).type
     scale = number(2 / 65535)
     return (
-        interpolation_table(special.exp, number(-10), number(0), scale),
+        interpolation_table(transcendental.exp, number(-10), number(0), scale),
         interpolation_table(lambda x: 1 / (1 + x), number(0), number(1), scale),
     )
 
@@ -179,14 +179,14 @@ def softmax_16_bit(x: Quantized, *, output: QuantizedOutput, beta: float, arithm
     return output.saturate(shift_rounding(exponentials * reciprocal, length - 1))
 
 
-def _spans_minus_16_to_zero(site: Site) -> bool:
-    return (site.output.scale, site.output.zero_point) == (1 / 16, site.output.limits[1])
+def _spans_minus_16_to_zero(node: Node) -> bool:
+    return (node.output.scale, node.output.zero_point) == (1 / 16, node.output.limits[1])
 
 
 @kernel(
     "LOG_SOFTMAX",
     types=_EIGHT_BIT,
-    when=lambda site: site.arithmetic.softmax == "float_table" and _spans_minus_16_to_zero(site),
+    when=lambda node: node.arithmetic.softmax == "float_table" and _spans_minus_16_to_zero(node),
     rule="luci",
     source=LUCI,
 )
@@ -194,11 +194,11 @@ def log_softmax_float_table(x: Quantized, *, output: QuantizedOutput) -> Array:
     """`x - (max(x) + log(sum(e)))` for the exponentials e, with each step in float32. Ties go to even."""
     _, sums = _float32_exponentials(x, 1)
     stored = x.values.astype(np.float32)
-    offset = (x.scale * _row_max(stored) + special.log(sums)) / output.scale
+    offset = (x.scale * _row_max(stored) + transcendental.log(sums)) / output.scale
     return output.saturate(np.rint(x.scale / output.scale * stored - offset) + output.zero_point)
 
 
-@kernel("LOG_SOFTMAX", types=_EIGHT_BIT, when=lambda site: _spans_minus_16_to_zero(site) and site["x"].scale > 2**-26)
+@kernel("LOG_SOFTMAX", types=_EIGHT_BIT, when=lambda node: _spans_minus_16_to_zero(node) and node["x"].scale > 2**-26)
 def log_softmax_8_bit(x: Quantized, *, output: QuantizedOutput) -> Array:
     """`x - max(x)` in Q5, less the fixed-point logarithm of the sum that 8-bit SOFTMAX forms.
 

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
+from circle_ref.dispatch import Array, Ints, Moved, kernel
 from circle_ref.errors import require
-from circle_ref.kernels import Array, Ints, Moved, kernel
 from circle_ref.limits import checked_shape
 from circle_ref.model.types import ANY
-from circle_ref.numerics.shapes import require_rank, require_shape
 from circle_ref.ops.padding import pad
+from circle_ref.shapes import require_rank, require_shape
 
 
 def _quotient(size: int, divisor: int, name: str) -> int:

@@ -4,25 +4,25 @@ import math
 
 import numpy as np
 
+from circle_ref.dispatch import Accuracy, Array, Ints, KernelCall, Real, TensorSpec, kernel, ulps
 from circle_ref.errors import require
-from circle_ref.kernels import Accuracy, Array, Ints, Real, Spec, Trial, kernel, ulps
 from circle_ref.limits import checked_shape
 from circle_ref.model.types import COMPLEX
-from circle_ref.numerics.shapes import require_shape
+from circle_ref.shapes import require_shape
 
 
-def _transform_error(trial: Trial) -> Array:
+def _transform_error(call: KernelCall) -> Array:
     """An input reaches an output through log2(N) butterflies, each a product with a rounded factor and a sum."""
-    x, (height, width) = trial.operands["x"], trial.operands["fft_length"].tolist()
+    x, (height, width) = call.operands["x"], call.operands["fft_length"].tolist()
     magnitude = np.abs(x[..., :height, :width]).sum(axis=(-2, -1), keepdims=True)
-    return (4 * math.log2(height * width) + 2) * trial.unit * magnitude
+    return (4 * math.log2(height * width) + 2) * call.unit * magnitude
 
 
 _TRANSFORM = Accuracy("(4 * log2(N) + 2) * u * M for N inputs whose absolute values sum to M", _transform_error)
 
 
 @kernel("RFFT2D", types={"f32", "f64"}, accuracy=_TRANSFORM)
-def rfft2d(x: Real, fft_length: Ints, *, output: Spec) -> Array:
+def rfft2d(x: Real, fft_length: Ints, *, output: TensorSpec) -> Array:
     """The discrete Fourier transform over the last two axes, once they are cut or zero-padded to fft_length, [H, W].
 
     y[..., k, l] is the sum of x[..., m, n] * exp(-2j * pi * (k * m / H + l * n / W)), for k < H and l <= W // 2.

@@ -2,17 +2,17 @@
 
 import numpy as np
 
+from circle_ref.dispatch import Accuracy, Array, Ints, Real, kernel
 from circle_ref.errors import require, require_defined
-from circle_ref.kernels import Accuracy, Array, Ints, Real, kernel
 from circle_ref.limits import checked_shape
 from circle_ref.model.types import FLOAT32
-from circle_ref.numerics.boxes import suppress
-from circle_ref.numerics.shapes import require_rank, require_shape, single
+from circle_ref.ops.common.boxes import suppress
+from circle_ref.shapes import require_rank, require_shape, single
 
 # Each earlier selection multiplies a score once (u) by one exponential (up to 3 u between two libraries).
 _DECAYS = Accuracy(
     "4 * n * u * |y| for the score that follows n earlier selections",
-    lambda trial: 4 * np.arange(trial.result.size) * trial.unit * np.abs(trial.result),
+    lambda call: 4 * np.arange(call.result.size) * call.unit * np.abs(call.result),
 )
 
 

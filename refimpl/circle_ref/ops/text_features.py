@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
+from circle_ref.dispatch import Array, Operand, Real, kernel
 from circle_ref.errors import require
-from circle_ref.kernels import Array, Operand, Real, kernel
 from circle_ref.limits import checked_shape, spend
+from circle_ref.model import storage
 from circle_ref.model.types import ANY, STRING
-from circle_ref.numerics import storage
-from circle_ref.numerics.farmhash import fingerprint64
-from circle_ref.numerics.shapes import require_rank, require_shape, single
+from circle_ref.ops.common.farmhash import fingerprint64
+from circle_ref.shapes import require_rank, require_shape, single
 
 _STEPS_PER_WORD = 256  # Words are handled one by one, and not as arrays.
 

@@ -4,24 +4,24 @@ import math
 
 import numpy as np
 
-from circle_ref.errors import require_defined
-from circle_ref.kernels import (
+from circle_ref.dispatch import (
     ELEMENTWISE,
     Accuracy,
     Array,
+    KernelCall,
+    Node,
     Quantized,
     QuantizedOutput,
     Real,
-    Site,
-    Trial,
     kernel,
     ulps,
 )
+from circle_ref.errors import require_defined
 from circle_ref.model.types import FLOAT, SIGNED
-from circle_ref.numerics import fixed_point, special
-from circle_ref.numerics.lookup_tables import look_up
-from circle_ref.numerics.rescaling import Multiplier, rescale
-from circle_ref.numerics.rounding import shift_rounding
+from circle_ref.quantization import fixed_point, transcendental
+from circle_ref.quantization.lookup_tables import look_up
+from circle_ref.quantization.requantize import Multiplier, rescale
+from circle_ref.quantization.rounding import shift_rounding
 
 _SIGNED_QUANTIZED = {"qi8", "qi16"}
 
@@ -80,8 +80,8 @@ def rsqrt(x: Real) -> Real:
     return 1 / np.sqrt(x)
 
 
-def _has_no_table(site: Site) -> bool:
-    return site["x"].type == "INT8" or site.arithmetic.int16_rsqrt == "fixed_point"
+def _has_no_table(node: Node) -> bool:
+    return node["x"].type == "INT8" or node.arithmetic.int16_rsqrt == "fixed_point"
 
 
 @kernel("RSQRT", types=_SIGNED_QUANTIZED, when=_has_no_table)
@@ -109,9 +109,9 @@ def rsqrt_table(x: Quantized, *, output: QuantizedOutput) -> Array:
     return look_up(lambda real: np.where(real > 0, rsqrt(real), greatest), x, output)
 
 
-def _exp_error(trial: Trial) -> Array:
+def _exp_error(call: KernelCall) -> Array:
     """A runtime that computes `2**(x * log2(e))` rounds that constant and that product, each by up to u|x|."""
-    return (8 + 2 * np.abs(trial.operands["x"])) * trial.unit * trial.result
+    return (8 + 2 * np.abs(call.operands["x"])) * call.unit * call.result
 
 
 @kernel("EXP", types=FLOAT, accuracy=Accuracy("(8 + 2 * |x|) * u * y", _exp_error))
@@ -123,7 +123,7 @@ def exp(x: Real) -> Real:
 @kernel("EXP", types=_SIGNED_QUANTIZED)
 def exp_quantized(x: Quantized, *, output: QuantizedOutput) -> Array:
     """A table that is built in float32: an entry for each 8-bit value, or 513 to interpolate between for int16."""
-    return look_up(special.exp, x, output)
+    return look_up(transcendental.exp, x, output)
 
 
 @kernel("LOG", types=FLOAT, accuracy=ELEMENTWISE)
@@ -136,7 +136,7 @@ def log(x: Real) -> Real:
 def log_quantized(x: Quantized, *, output: QuantizedOutput) -> Array:
     """A table like that of EXP, whose entries for zero and for negative values hold the least value."""
     least = np.float32((output.limits[0] - output.zero_point) * output.scale)
-    return look_up(lambda real: np.where(real > 0, special.log(real), least), x, output)
+    return look_up(lambda real: np.where(real > 0, transcendental.log(real), least), x, output)
 
 
 @kernel("SIN", types=FLOAT, accuracy=ELEMENTWISE)

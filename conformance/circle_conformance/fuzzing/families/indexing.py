@@ -6,9 +6,10 @@ from circle_conformance.fuzzing.catalog import generates, transforms
 from circle_conformance.fuzzing.sketch import ANY_VALUE, COMMON, FINITE, MOVED, Sketch, shape_of
 from circle_recipes import Type, Value
 from circle_recipes.families.densify import FORMATS
+from circle_ref.model import storage
 from circle_ref.model.graph import Shape
+from circle_ref.model.storage import sparse
 from circle_ref.model.types import Array
-from circle_ref.numerics import sparse, storage
 
 # With a narrow type that it does not know, LiteRT writes past the output, and a later model would get the blame.
 _DIAGONAL = (*COMMON, "i8", "u8", "i16", "u32", "f64")

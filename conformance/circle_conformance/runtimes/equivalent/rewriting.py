@@ -8,10 +8,7 @@ import circle_ref
 from circle_conformance.runtimes.adapter import NotApplicable
 from circle_conformance.runtimes.equivalent.draft import Draft
 from circle_conformance.runtimes.equivalent.expansions import EXPANSIONS, attention
-from circle_ref.arithmetic import arithmetic_named
-from circle_ref.execution.entry import entry_point
-from circle_ref.execution.machine import Machine
-from circle_ref.kernels.binding import BoundKernel
+from circle_ref.inner import KernelChoice, entry_point, kernel_choices
 from circle_ref.model import Buffer, Model, Operator, Options, Subgraph, Tensor, types
 from circle_ref.model.graph import ABSENT
 
@@ -79,14 +76,14 @@ class _Rewriter:
         if (model.path, number) in self._open:
             raise NotApplicable("a recursive call cannot be inlined")
         self._open.append((model.path, number))
-        plan = Machine(model, arithmetic_named("litert")).plan(number)
-        for position, original in enumerate(plan.graph.operators):
+        choices = kernel_choices(model, number)
+        for position, original in enumerate(model.subgraphs[number].operators):
             inputs, outputs, intermediates = (
                 tuple(places[index] for index in indices or ())
                 for indices in (original.inputs, original.outputs, original.intermediates)
             )
             operator = replace(original, inputs=inputs, outputs=outputs, intermediates=intermediates or None)
-            kernel = plan.bind(position)
+            choice = choices[position]
             if operator.name in ("CALL", "RUN_MODEL"):
                 self._inline(model, operator)
             elif operator.name == "ATTENTION":
@@ -94,12 +91,12 @@ class _Rewriter:
                     places[(original.inputs or ())[at]] = cache
             elif operator.name in EXPANSIONS:
                 operands = [self._float(index) for index in inputs]
-                result = EXPANSIONS[operator.name](self.draft, *operands, **kernel.choice.site.options)
+                result = EXPANSIONS[operator.name](self.draft, *operands, **choice.node.options)
                 self.draft.narrow(result, outputs[0])
-            elif wider := self._wider_types(operator, kernel):
+            elif wider := self._wider_types(operator, choice):
                 self._widen(operator, wider)
             else:
-                if len(self._open) > 1 and "context" in kernel.choice.kernel.keywords:
+                if len(self._open) > 1 and choice.calls_subgraphs:
                     raise NotApplicable(f"a callee with {operator.name} cannot be inlined")
                 self.draft.operators.append(operator)
                 continue
@@ -139,18 +136,17 @@ class _Rewriter:
         """The tensor as float32, unless it is absent or holds plain integers."""
         return index if self._label(index) in {"absent", *types.INTEGER} else self.draft.widened(index)
 
-    def _wider_types(self, operator: Operator, kernel: BoundKernel) -> dict[int, str]:
+    def _wider_types(self, operator: Operator, choice: KernelChoice) -> dict[int, str]:
         """For each tensor that the operator should see in another type, that type."""
-        choice = kernel.choice
-        if operator.name in _READS_THE_TYPE or "context" in choice.kernel.keywords:
+        if operator.name in _READS_THE_TYPE or choice.calls_subgraphs:
             return {}
-        if any(spec.tensor.is_variable for spec in choice.site.outputs):
+        if any(spec.tensor.is_variable for spec in choice.node.outputs):
             return {}  # Only a DEQUANTIZE fills a variable once, and not in every run.
-        if choice.site.options.get("kernel_type") == "BASIC":
+        if choice.node.options.get("kernel_type") == "BASIC":
             return {}  # LiteRT's basic LSTM writes its state back to its inputs, and crashes on computed ones.
         labels = {index: self._label(index) for index in (*(operator.inputs or ()), *(operator.outputs or ()))}
         wider = {index: "FLOAT32" for index, label in labels.items() if label in _HALF_FLOATS}
-        if kernel.rule == "real":
+        if choice.rule == "real":
             is_hybrid = operator.name == "EMBEDDING_LOOKUP" or (choice.main and choice.main.label in types.FLOAT)
             if is_hybrid and any(spec and spec.as_hybrid_weights is not spec for _, spec in choice.inputs):
                 raise NotApplicable("there is no rewriting for int8 weights that are spelled as UINT8")

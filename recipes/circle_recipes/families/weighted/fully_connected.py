@@ -7,9 +7,9 @@ import numpy as np
 from circle_recipes import Graph, Type, Value, cases, quantized, rejects
 from circle_recipes.families.weighted.layers import Form, forms
 from circle_ref.errors import InvalidModelError
-from circle_ref.model import types
+from circle_ref.model import storage, types
 from circle_ref.model.graph import BlockwiseQuantization, Quantization, Shape
-from circle_ref.numerics import sparse, storage
+from circle_ref.model.storage import sparse
 
 OP = "FULLY_CONNECTED"
 

@@ -13,9 +13,9 @@ from circle_ref.formats.recipe.printing import Fields, Repeated, quoted
 from circle_ref.formats.recipe.scalars import as_quoted, boolean, real
 from circle_ref.formats.recipe.syntax import Message, Quoted, shown
 from circle_ref.limits import active_limits, checked_shape
+from circle_ref.model import storage
 from circle_ref.model.graph import Tensor
 from circle_ref.model.types import Array, dtype_of, is_float, is_integer, range_of
-from circle_ref.numerics import storage
 from circle_ref.seeded import Stream
 
 TAGS = ("explicit", "constant", "gaussian", "hex")

@@ -9,8 +9,9 @@ from circle_ref.formats.recipe.messages import read_fields, read_table
 from circle_ref.formats.recipe.scalars import as_message, as_scalar, setting
 from circle_ref.formats.recipe.syntax import Message
 from circle_ref.formats.tables import BOOL, CIRCLE, UINT
+from circle_ref.model import storage
 from circle_ref.model.graph import Buffer, Quantization, Tensor
-from circle_ref.numerics import sparse, storage
+from circle_ref.model.storage import sparse
 
 _BUFFERS_OF_ANY_RECIPE = 2**16
 

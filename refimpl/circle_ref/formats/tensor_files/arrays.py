@@ -9,8 +9,8 @@ import numpy as np
 from circle_ref.errors import InvalidInputError, LimitError, MalformedFileError, UnsupportedError
 from circle_ref.limits import active_limits, checked_shape
 from circle_ref.model.graph import Shape, Tensor
+from circle_ref.model.storage.strings import as_bytes
 from circle_ref.model.types import Array, dtype_of
-from circle_ref.numerics.strings import as_bytes
 
 # Neither .npy nor HDF5 has bfloat16. NumPy itself saves it as two opaque bytes.
 _OPAQUE_BFLOAT16 = np.dtype("V2")

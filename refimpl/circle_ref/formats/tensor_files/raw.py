@@ -14,9 +14,9 @@ import numpy as np
 from circle_ref.errors import InvalidInputError, MalformedFileError, UnsupportedError
 from circle_ref.formats.foreign import reading, write_together
 from circle_ref.formats.tensor_files.arrays import checked_size, described, restore_scalar
+from circle_ref.model import storage
 from circle_ref.model.graph import Shape, Tensor
 from circle_ref.model.types import Array, dtype_of, type_of_dtype
-from circle_ref.numerics import storage
 
 _SHAPE = re.compile(r"(\d+(\s*,\s*\d+)*)?")
 

@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
+from circle_ref.dispatch import Accuracy, Array, Ints, KernelCall, Operand, Real, State, Weights, kernel
+from circle_ref.dispatch.accuracy import sum_error
 from circle_ref.errors import require, require_defined
-from circle_ref.kernels import Accuracy, Array, Ints, Operand, Real, State, Trial, Weights, kernel
-from circle_ref.kernels.accuracy import sum_error
+from circle_ref.fast.products import matmul_transposed
 from circle_ref.model import Operator
 from circle_ref.model.types import FLOAT
-from circle_ref.numerics.products import matmul_transposed
-from circle_ref.numerics.shapes import require_rank, require_shape, single
 from circle_ref.ops.circle_only.rope import rope, rotation_magnitude
+from circle_ref.shapes import require_rank, require_shape, single
 
 
 def _heads(x: Array, weights: Array, depth: int) -> Array:
@@ -38,10 +38,10 @@ def _shares(query: Array, keys: Array, mask: Array) -> Array:
     return exponentials / exponentials.sum(axis=0)
 
 
-def _error(trial: Trial) -> Array:
+def _error(call: KernelCall) -> Array:
     """Each stage has the error of a sum, and passes on those before it to first order."""
-    x, w_query, w_key, w_value, w_output, cos, sin, mask, key_cache, value_cache, position = trial.operands.values()
-    slot, width, depth, unit = position.item(), x.size, cos.size, trial.unit
+    x, w_query, w_key, w_value, w_output, cos, sin, mask, key_cache, value_cache, position = call.operands.values()
+    slot, width, depth, unit = position.item(), x.size, cos.size, call.unit
     query, key = (rope(_heads(x, each, depth), sin, cos, mode="GPT_NEOX") for each in (w_query, w_key))
     keys, values = _written(key_cache, slot, key), _written(value_cache, slot, _heads(x, w_value, depth))
     shares = _shares(query, keys, mask)

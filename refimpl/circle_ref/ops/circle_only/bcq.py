@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from circle_ref.dispatch import DOT_PRODUCT, Accuracy, Array, Ints, KernelCall, Real, TensorSpec, Weights, kernel
 from circle_ref.errors import require
-from circle_ref.kernels import DOT_PRODUCT, Accuracy, Array, Ints, Real, Spec, Trial, Weights, kernel
+from circle_ref.fast.products import matmul_transposed
 from circle_ref.limits import checked_shape
 from circle_ref.model.types import FLOAT
-from circle_ref.numerics.activation import Activation
-from circle_ref.numerics.products import matmul_transposed
-from circle_ref.numerics.shapes import require_rank, require_shape
 from circle_ref.ops.gathering import gather
 from circle_ref.ops.weighted.forms import biased
+from circle_ref.quantization.activation import Activation
+from circle_ref.shapes import require_rank, require_shape
 
 _SOURCE = "ONE's shape rules, with a bit layout of our own that no other program confirms"
 
@@ -35,11 +35,11 @@ def _matrix(scales: Array, binary: Array, clusters: Array, columns: int) -> Arra
     return np.add.reduceat(signed_scales, np.cumsum(planes_of_row) - planes_of_row)
 
 
-def _error(trial: Trial) -> Array:
+def _error(call: KernelCall) -> Array:
     """With every bit set no terms cancel, and the usual bound applies."""
     assert DOT_PRODUCT.bound
-    all_set = np.full_like(trial.operands["binary"], -1)
-    return DOT_PRODUCT.bound(replace(trial, operands={**trial.operands, "binary": all_set}))
+    all_set = np.full_like(call.operands["binary"], -1)
+    return DOT_PRODUCT.bound(replace(call, operands={**call.operands, "binary": all_set}))
 
 
 _ACCURACY = Accuracy(f"{DOT_PRODUCT.description}; each bit is a term", _error)
@@ -47,7 +47,7 @@ _ACCURACY = Accuracy(f"{DOT_PRODUCT.description}; each bit is a term", _error)
 
 @kernel("BCQ_GATHER", types=FLOAT, accuracy=_ACCURACY, source=_SOURCE)
 def bcq_gather(
-    scales: Real, binary: Array, indices: Ints, clusters: Ints, *, input_hidden_size: int, axis: int, output: Spec
+    scales: Real, binary: Array, indices: Ints, clusters: Ints, *, input_hidden_size: int, axis: int, output: TensorSpec
 ) -> Real:
     """GATHER along an axis of a binary-coded matrix W [R, K], where K is `input_hidden_size`.
 

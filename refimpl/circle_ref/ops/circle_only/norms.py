@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
+from circle_ref.dispatch import LUCI, Accuracy, Array, KernelCall, Real, Weights, kernel
+from circle_ref.dispatch.accuracy import sum_error
 from circle_ref.errors import require
-from circle_ref.kernels import LUCI, Accuracy, Array, Real, Trial, Weights, kernel
-from circle_ref.kernels.accuracy import sum_error
 from circle_ref.model.types import FLOAT
-from circle_ref.numerics.activation import Activation, activate
-from circle_ref.numerics.shapes import require_rank
+from circle_ref.quantization.activation import Activation, activate
+from circle_ref.shapes import require_rank
 
 
 def _along(axis: int, x: Array, values: Array, name: str) -> Array:
@@ -32,9 +32,9 @@ def _inverse_root_error(terms: int, size: Array, unit: float) -> Array:
     return sum_error(terms, size, unit) / 2 + 8 * unit * size
 
 
-def _rms_error(trial: Trial) -> Array:
-    size = np.abs(trial.rerun(beta=None))
-    return _inverse_root_error(size.shape[-1], size, trial.unit) + 2 * trial.unit * np.abs(trial.result)
+def _rms_error(call: KernelCall) -> Array:
+    size = np.abs(call.rerun(beta=None))
+    return _inverse_root_error(size.shape[-1], size, call.unit) + 2 * call.unit * np.abs(call.result)
 
 
 @kernel(
@@ -60,13 +60,13 @@ def _instance_axes(x: Array) -> tuple[int, tuple[int, ...]]:
     return (-1, (1, 2)) if x.ndim == 4 else (-2, (2,))
 
 
-def _instance_error(trial: Trial) -> Array:
+def _instance_error(call: KernelCall) -> Array:
     """An error in the mean shifts every element, and adds its square to a variance that is taken about that mean."""
-    x, unit = trial.operands["x"], trial.unit
+    x, unit = call.operands["x"], call.unit
     channel, axes = _instance_axes(x)
-    gamma, beta = (np.abs(_along(channel, x, trial.operands[name], name)) for name in ("gamma", "beta"))
+    gamma, beta = (np.abs(_along(channel, x, call.operands[name], name)) for name in ("gamma", "beta"))
     centered = x - _mean(x, axes)
-    spread = _mean(centered * centered, axes) + trial.keywords["epsilon"]
+    spread = _mean(centered * centered, axes) + call.keywords["epsilon"]
     gain = gamma / np.sqrt(spread)
     size, mean_error = gain * np.abs(centered), sum_error(_count(x, axes), _mean(np.abs(x), axes), unit)
     gain_error = _inverse_root_error(_count(x, axes), size, unit) + size * mean_error**2 / (2 * spread)

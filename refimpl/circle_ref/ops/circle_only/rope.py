@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from circle_ref.dispatch import Accuracy, Array, KernelCall, Real, kernel
 from circle_ref.errors import require
-from circle_ref.kernels import Accuracy, Array, Real, Trial, kernel
 from circle_ref.model.types import FLOAT
-from circle_ref.numerics.shapes import broadcast_shape
+from circle_ref.shapes import broadcast_shape
 
 
 def _quarter_turn(x: Array, mode: str) -> Array:
@@ -24,8 +24,8 @@ def rotation_magnitude(x: Array, sin: Array, cos: Array, mode: str) -> Array:
     return np.abs(x * cos) + np.abs(_quarter_turn(x, mode) * sin)
 
 
-def _error(trial: Trial) -> Array:
-    return 4 * trial.unit * rotation_magnitude(**trial.operands, mode=trial.keywords["mode"])
+def _error(call: KernelCall) -> Array:
+    return 4 * call.unit * rotation_magnitude(**call.operands, mode=call.keywords["mode"])
 
 
 @kernel(

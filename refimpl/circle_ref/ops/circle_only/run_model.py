@@ -6,10 +6,10 @@ from contextvars import ContextVar
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
+from circle_ref.dispatch import Context, Operand, kernel
+from circle_ref.entry import entry_point, fits
 from circle_ref.errors import CircleError, InvalidInputError, UnsupportedError, require
-from circle_ref.execution.entry import entry_point, fits
 from circle_ref.formats.files import load
-from circle_ref.kernels import Context, Operand, kernel
 from circle_ref.model import Model
 
 _callers: ContextVar[tuple[Context, ...]] = ContextVar("callers", default=())

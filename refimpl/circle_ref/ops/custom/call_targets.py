@@ -1,8 +1,8 @@
 """Targets of STABLEHLO_CUSTOM_CALL."""
 
-from circle_ref.kernels import Real, kernel, ulps
+from circle_ref.dispatch import Real, kernel, ulps
 from circle_ref.model.types import FLOAT
-from circle_ref.numerics import special
+from circle_ref.quantization import transcendental
 
 _UNREAD = {
     "has_side_effect": "it only keeps a compiler from removing the call, and every operator is run here",
@@ -16,4 +16,4 @@ _UNREAD = {
 @kernel("STABLEHLO_CUSTOM_CALL.mhlo.erf", types=FLOAT, accuracy=ulps(4), source="the target's name", ignores=_UNREAD)
 def erf_call(x: Real) -> Real:
     """The error function of each element, for which StableHLO has no operation of its own."""
-    return special.erf(x)
+    return transcendental.erf(x)

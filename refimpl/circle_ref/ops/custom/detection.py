@@ -2,26 +2,26 @@
 
 import numpy as np
 
+from circle_ref.dispatch import Accuracy, Array, KernelCall, Operand, Real, kernel
 from circle_ref.errors import require, require_defined
-from circle_ref.kernels import Accuracy, Array, Operand, Real, Trial, kernel
 from circle_ref.limits import checked_shape
-from circle_ref.numerics.boxes import suppress
-from circle_ref.numerics.ranking import descending_order
-from circle_ref.numerics.shapes import require_rank, require_shape
+from circle_ref.ops.common.boxes import suppress
+from circle_ref.ops.common.ranking import descending_order
+from circle_ref.shapes import require_rank, require_shape
 
 _TYPES = frozenset({"f32", "qu8", "qi8", "qi16"})
 
 
-def _detection_error(trial: Trial) -> Array:
+def _detection_error(call: KernelCall) -> Array:
     """A corner is a rounded centre plus a rounded half size, neither of which exceeds the box's largest coordinate.
 
     A quantized score may be worked out as a difference of two rounded products.
     """
-    scores = trial.operands["class_scores"].spec
-    if trial.position == 0:
-        return 4 * trial.unit * np.abs(trial.result).max(axis=-1, keepdims=True)
-    if trial.position == 2 and scores.is_quantized:
-        return 3 * trial.unit * (np.abs(trial.result) + np.abs(scores.scales * scores.zero_points).max())
+    scores = call.operands["class_scores"].spec
+    if call.position == 0:
+        return 4 * call.unit * np.abs(call.result).max(axis=-1, keepdims=True)
+    if call.position == 2 and scores.is_quantized:
+        return 3 * call.unit * (np.abs(call.result) + np.abs(scores.scales * scores.zero_points).max())
     return np.zeros(())
 
 

@@ -4,15 +4,15 @@ import math
 
 import numpy as np
 
+from circle_ref.dispatch import Accuracy, Array, KernelCall, Real, TensorSpec, kernel
+from circle_ref.dispatch.accuracy import sum_error
 from circle_ref.errors import require
-from circle_ref.kernels import Accuracy, Array, Real, Spec, Trial, kernel
-from circle_ref.kernels.accuracy import sum_error
+from circle_ref.fast.windows import Window, sweep_of
 from circle_ref.limits import checked_shape
 from circle_ref.model.types import FLOAT, FLOAT32
-from circle_ref.numerics.ranking import stored_positions
-from circle_ref.numerics.shapes import require_rank, require_shape
-from circle_ref.numerics.windows import Window, sweep_of
+from circle_ref.ops.common.ranking import stored_positions
 from circle_ref.ops.custom.tensorflow import TENSORFLOW
+from circle_ref.shapes import require_rank, require_shape
 
 _CHANNEL_AXIS = {"NHWC": 3, "NCHW": 1, "NDHWC": 4, "NCDHW": 1}
 
@@ -25,7 +25,7 @@ def max_pool_with_argmax(
     strides: list[int],
     padding: str,
     include_batch_in_index: bool = False,
-    outputs: tuple[Spec, ...],
+    outputs: tuple[TensorSpec, ...],
 ) -> tuple[Real, Array]:
     """MAX_POOL_2D of x [N, H, W, C], and where each maximum first stands in its flattened image.
 
@@ -52,21 +52,21 @@ def _height_and_width(sizes: list[int], name: str) -> tuple[int, int]:
     return sizes[1], sizes[2]
 
 
-def _normalization_error(trial: Trial) -> Array:
+def _normalization_error(call: KernelCall) -> Array:
     """Two sums of N terms give the statistics. Their errors, and those of a few more steps, scale with y's terms."""
-    x, scale, offset, mean = (np.abs(trial.operands[name]) for name in ("x", "scale", "offset", "mean"))
-    axis = _CHANNEL_AXIS[trial.keywords.get("data_format", "NHWC")]
-    is_training = trial.keywords.get("is_training", True)
-    if trial.position == 0:
+    x, scale, offset, mean = (np.abs(call.operands[name]) for name in ("x", "scale", "offset", "mean"))
+    axis = _CHANNEL_AXIS[call.keywords.get("data_format", "NHWC")]
+    is_training = call.keywords.get("is_training", True)
+    if call.position == 0:
         others = tuple(each for each in range(x.ndim) if each != axis)
         # With the statistics held fixed, the kernel itself adds up the terms without their signs.
-        variance = trial.operands["x"].var(axis=others) if is_training else trial.operands["variance"]
+        variance = call.operands["x"].var(axis=others) if is_training else call.operands["variance"]
         mean = x.mean(axis=others) if is_training else mean
-        magnitude = trial.rerun(x=x, scale=scale, offset=offset, mean=-mean, variance=variance, is_training=False)
+        magnitude = call.rerun(x=x, scale=scale, offset=offset, mean=-mean, variance=variance, is_training=False)
     else:
-        magnitude = trial.rerun(x=x, mean=mean) if trial.position in (1, 3) else np.abs(trial.result)
+        magnitude = call.rerun(x=x, mean=mean) if call.position in (1, 3) else np.abs(call.result)
     terms = x.size // max(len(scale), 1) if is_training else 0
-    return sum_error(2 * terms + 6, magnitude, trial.unit)
+    return sum_error(2 * terms + 6, magnitude, call.unit)
 
 
 _NORMALIZATION = Accuracy(
@@ -87,7 +87,7 @@ def fused_batch_norm(
     is_training: bool = True,
     exponential_avg_factor: float = 1.0,
     data_format: str = "NHWC",
-    outputs: tuple[Spec, ...],
+    outputs: tuple[TensorSpec, ...],
 ) -> list[Real]:
     """`(x - m) / sqrt(v + epsilon) * scale + offset` for each channel. `data_format` is NHWC, NCHW, NDHWC or NCDHW.
 

@@ -5,16 +5,16 @@ The options T, Tidx and the like repeat the tensors' types, and are not read.
 
 import numpy as np
 
+from circle_ref.dispatch import DOT_PRODUCT, Array, Ints, Moved, Real, TensorSpec, kernel, ulps
 from circle_ref.errors import require
-from circle_ref.kernels import DOT_PRODUCT, Array, Ints, Moved, Real, Spec, kernel, ulps
 from circle_ref.model.types import ANY, BOOL, COMPLEX, FLOAT, NUMBER
-from circle_ref.numerics import special
-from circle_ref.numerics.shapes import require_rank, single
 from circle_ref.ops.arithmetic import add
 from circle_ref.ops.joining import split_v
 from circle_ref.ops.reduction import reduce_all
 from circle_ref.ops.reshaping import broadcast_to
 from circle_ref.ops.weighted.batch_matmul import batch_matmul
+from circle_ref.quantization import transcendental
+from circle_ref.shapes import require_rank, single
 
 TENSORFLOW = "TensorFlow's operator"
 
@@ -52,7 +52,7 @@ def custom_broadcast_to(x: Moved, shape: Ints) -> Moved:
 
 
 @kernel("CUSTOM.SplitV", types=ANY, source=TENSORFLOW)
-def custom_split_v(x: Moved, sizes: Ints, axis: Ints, *, outputs: tuple[Spec, ...]) -> list[Moved]:
+def custom_split_v(x: Moved, sizes: Ints, axis: Ints, *, outputs: tuple[TensorSpec, ...]) -> list[Moved]:
     """SPLIT_V into as many parts as there are outputs."""
     return split_v(x, sizes, axis, num_splits=len(outputs), outputs=outputs)
 
@@ -60,7 +60,7 @@ def custom_split_v(x: Moved, sizes: Ints, axis: Ints, *, outputs: tuple[Spec, ..
 @kernel("CUSTOM.Erf", types=FLOAT, accuracy=ulps(4), source=TENSORFLOW)
 def erf(x: Real) -> Real:
     """The error function of each element: 2 / sqrt(pi) times the integral of exp(-t**2) from 0 to x."""
-    return special.erf(x)
+    return transcendental.erf(x)
 
 
 @kernel("CUSTOM.MatrixBandPart", types=ANY, source=TENSORFLOW)

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from circle_ref.kernels import Accuracy, Array, Operand, Trial
-from circle_ref.kernels.accuracy import sum_error
+from circle_ref.dispatch import Accuracy, Array, KernelCall, Operand
+from circle_ref.dispatch.accuracy import sum_error
 from circle_ref.model.graph import Shape
 from circle_ref.ops.recurrent.floats import Floats, Term, real
 from circle_ref.seeded import Stream
@@ -47,13 +47,13 @@ def _seeded_signs(seed: int) -> Signs:
     return lambda shape: 2 * stream.integers(shape, 0, 1) - 1
 
 
-def _recurrence(trial: Trial) -> Array:
+def _recurrence(call: KernelCall) -> Array:
     patterns: list[Signs] = [lambda shape: np.full(shape, 1), lambda shape: np.full(shape, -1)]
     patterns += map(_seeded_signs, range(_SEEDED_PATTERNS))
-    exact = trial.rerun()
-    moves = [np.abs(trial.rerun(floats=_ErringFloats(unit=trial.unit, signs=signs)) - exact) for signs in patterns]
+    exact = call.rerun()
+    moves = [np.abs(call.rerun(floats=_ErringFloats(unit=call.unit, signs=signs)) - exact) for signs in patterns]
     # Errors of equal size can cancel in every pattern, so there is a floor.
-    return np.fmax(2 * np.fmax.reduce(moves), 16 * trial.unit * np.maximum(np.abs(exact), 1))
+    return np.fmax(2 * np.fmax.reduce(moves), 16 * call.unit * np.maximum(np.abs(exact), 1))
 
 
 RECURRENCE = Accuracy(

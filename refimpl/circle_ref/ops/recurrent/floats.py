@@ -6,13 +6,13 @@ from typing import Literal
 
 import numpy as np
 
+from circle_ref.dispatch import Array, Operand, TensorSpec
 from circle_ref.errors import require
-from circle_ref.kernels import Array, Operand, Spec
 from circle_ref.limits import spend_products
 from circle_ref.model import types
-from circle_ref.numerics.activation import Activation, activate
-from circle_ref.numerics.hybrid import hybrid_product
-from circle_ref.numerics.special import logistic
+from circle_ref.quantization.activation import Activation, activate
+from circle_ref.quantization.hybrid import hybrid_product
+from circle_ref.quantization.transcendental import logistic
 
 Term = tuple[Array, Operand]
 """Rows [batch, K] and their weights: a matrix [N, K], or a vector [K] that multiplies element by element."""
@@ -32,7 +32,7 @@ def weights_beside(state: Operand, weights: Operand) -> Operand:
     return weights if state.spec.is_encoded else weights.as_hybrid_weights()
 
 
-def is_symmetric(spec: Spec, label: str) -> bool:
+def is_symmetric(spec: TensorSpec, label: str) -> bool:
     """Whether a tensor has this type, one scale and a zero point of 0."""
     return spec.label == label and spec.is_per_tensor and spec.zero_point == 0
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from circle_ref.dispatch import LUCI, Array, Operand, Real, kernel
 from circle_ref.errors import require
-from circle_ref.kernels import LUCI, Array, Operand, Real, kernel
 from circle_ref.model.types import FLOAT
-from circle_ref.numerics.activation import Activation
-from circle_ref.numerics.shapes import require_rank, require_shape
 from circle_ref.ops.recurrent.accuracy import RECURRENCE
 from circle_ref.ops.recurrent.floats import FLOAT64, Floats, real, weights_beside
 from circle_ref.ops.recurrent.sequences import unroll
+from circle_ref.quantization.activation import Activation
+from circle_ref.shapes import require_rank, require_shape
 
 
 @kernel(

@@ -4,20 +4,20 @@ import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from circle_ref.kernels import Accuracy, Site, kernel
+from circle_ref.dispatch import Accuracy, Node, kernel
 from circle_ref.model.types import FLOAT32
 from circle_ref.ops.recurrent.floats import FLOAT64, Floats, is_symmetric
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def _has_int8_weights(site: Site) -> bool:
-    groups = [each if isinstance(each, tuple) else (each,) for each in site.operands.values()]
+def _has_int8_weights(node: Node) -> bool:
+    groups = [each if isinstance(each, tuple) else (each,) for each in node.operands.values()]
     return any(spec and is_symmetric(spec.as_hybrid_weights, "qi8") for group in groups for spec in group)
 
 
 def with_hybrid_form(
-    operator: str, accuracy: Accuracy, when: Callable[[Site], bool] = lambda _: True
+    operator: str, accuracy: Accuracy, when: Callable[[Node], bool] = lambda _: True
 ) -> Callable[[F], F]:
     """Declare a second kernel, which takes the float kernel's operands and options and `asymmetric_quantize_inputs`."""
 
@@ -39,7 +39,7 @@ def with_hybrid_form(
             types=FLOAT32,
             accuracy=accuracy,
             rule="hybrid",
-            when=lambda site: when(site) and site["x"].label == "f32" and _has_int8_weights(site),
+            when=lambda node: when(node) and node["x"].label == "f32" and _has_int8_weights(node),
         )(hybrid)
         return float_kernel
 

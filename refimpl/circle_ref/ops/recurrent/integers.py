@@ -4,22 +4,22 @@ import math
 
 import numpy as np
 
-from circle_ref.kernels import Array, Spec
-from circle_ref.numerics.products import matmul_transposed
-from circle_ref.numerics.rescaling import Multiplier
+from circle_ref.dispatch import Array, TensorSpec
+from circle_ref.fast.products import matmul_transposed
 from circle_ref.ops.recurrent.floats import is_symmetric
+from circle_ref.quantization.requantize import Multiplier
 
 
-def is_affine(spec: Spec, label: str) -> bool:
+def is_affine(spec: TensorSpec, label: str) -> bool:
     """Whether a tensor has this type and one scale."""
     return spec.label == label and spec.is_per_tensor
 
 
-def is_int32_or_absent(bias: Spec | None) -> bool:
+def is_int32_or_absent(bias: TensorSpec | None) -> bool:
     return bias is None or bias.type == "INT32"
 
 
-def int16_integer_bits(spec: Spec) -> int | None:
+def int16_integer_bits(spec: TensorSpec) -> int | None:
     """The n for which an int16 tensor is in Qn, with a scale of 2**(n - 15). The logarithm may be off by 0.001."""
     if not is_symmetric(spec, "qi16"):
         return None

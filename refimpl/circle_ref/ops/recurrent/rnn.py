@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from circle_ref.dispatch import Array, Operand, Real, State, kernel
 from circle_ref.errors import require
-from circle_ref.kernels import Array, Operand, Real, State, kernel
 from circle_ref.model.types import FLOAT
-from circle_ref.numerics.activation import Activation
-from circle_ref.numerics.shapes import require_rank, require_shape
 from circle_ref.ops.recurrent.accuracy import RECURRENCE
 from circle_ref.ops.recurrent.floats import FLOAT64, Floats, real, weights_beside
 from circle_ref.ops.recurrent.hybrid import with_hybrid_form
 from circle_ref.ops.recurrent.sequences import both_ways, forwards, keep_real, one_step, unroll
+from circle_ref.quantization.activation import Activation
+from circle_ref.shapes import require_rank, require_shape
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from circle_ref.dispatch import Array, State
 from circle_ref.errors import LimitError, require
-from circle_ref.kernels import Array, State
 from circle_ref.limits import STEPS_PER_OPERATOR, active_limits, checked_shape, spend
-from circle_ref.numerics.shapes import require_rank
+from circle_ref.shapes import require_rank
 
 Step = Callable[[Sequence[Array], Sequence[Array]], Sequence[Array]]
 """From one step's inputs and the old states to the new states, all [batch, size]. The first state is the output."""

@@ -2,29 +2,29 @@
 
 import numpy as np
 
-from circle_ref.errors import require
-from circle_ref.kernels import (
+from circle_ref.dispatch import (
     Accuracy,
     Arithmetic,
     Array,
+    KernelCall,
+    Node,
     Operand,
     Quantized,
     QuantizedOutput,
     Real,
-    Site,
     State,
-    Trial,
     kernel,
 )
-from circle_ref.kernels.accuracy import sum_error
+from circle_ref.dispatch.accuracy import sum_error
+from circle_ref.errors import require
 from circle_ref.model.types import FLOAT
-from circle_ref.numerics.activation import Activation, activate
-from circle_ref.numerics.rescaling import Multiplier, rescale
-from circle_ref.numerics.shapes import require_rank, require_shape
 from circle_ref.ops.recurrent.floats import FLOAT64, Floats, is_symmetric, real, weights_beside
 from circle_ref.ops.recurrent.hybrid import with_hybrid_form
 from circle_ref.ops.recurrent.integers import float32_ratio, integer_sums, is_affine, is_int32_or_absent
 from circle_ref.ops.recurrent.sequences import keep, keep_real
+from circle_ref.quantization.activation import Activation, activate
+from circle_ref.quantization.requantize import Multiplier, rescale
+from circle_ref.shapes import require_rank, require_shape
 
 
 def _check_shapes(
@@ -51,18 +51,18 @@ def _filtered(history: Array, time_weights: Array, rank: int) -> Array:
     return (history * time_weights).reshape(batch, filters // rank, rank * memory).sum(axis=-1)
 
 
-def _error_bound(trial: Trial) -> Array:
-    x, state, bias = (trial.operands[name] for name in ("x", "state", "bias"))
+def _error_bound(call: KernelCall) -> Array:
+    x, state, bias = (call.operands[name] for name in ("x", "state", "bias"))
     feature_weights, time_weights = (
-        np.abs(real(weights_beside(state, trial.operands[name]))) for name in ("feature_weights", "time_weights")
+        np.abs(real(weights_beside(state, call.operands[name]))) for name in ("feature_weights", "time_weights")
     )
-    rank, memory = trial.keywords["rank"], time_weights.shape[1]
+    rank, memory = call.keywords["rank"], time_weights.shape[1]
     features = np.abs(x) @ feature_weights.T
     # An older feature may have cancelled, so its error is taken to be no less than the newest one's.
     history = np.maximum(_pushed(np.abs(real(state)), features, memory), features[..., np.newaxis])
     magnitude = _filtered(history, time_weights, rank) + (np.abs(real(bias)) if bias else 0)
-    tanh_error = 16 * trial.unit * (trial.keywords["fused_activation_function"] == "TANH")
-    return sum_error(x.shape[1] + rank * memory, magnitude, trial.unit) + tanh_error
+    tanh_error = 16 * call.unit * (call.keywords["fused_activation_function"] == "TANH")
+    return sum_error(x.shape[1] + rank * memory, magnitude, call.unit) + tanh_error
 
 
 _ACCURACY = Accuracy(
@@ -99,14 +99,14 @@ def svdf(
     return activate(sums + real(bias) if bias else sums, fused_activation_function)
 
 
-def _is_integer_svdf(site: Site) -> bool:
-    state = site["state"]
+def _is_integer_svdf(node: Node) -> bool:
+    state = node["state"]
     return (
-        (is_symmetric(state, "qi16") or (site.arithmetic.svdf_int8_state and is_affine(state, "qi8")))
-        and is_symmetric(site["feature_weights"], "qi8")
-        and is_symmetric(site["time_weights"], state.label)
-        and is_int32_or_absent(site["bias"])
-        and site.options["fused_activation_function"] in ("NONE", "RELU")
+        (is_symmetric(state, "qi16") or (node.arithmetic.svdf_int8_state and is_affine(state, "qi8")))
+        and is_symmetric(node["feature_weights"], "qi8")
+        and is_symmetric(node["time_weights"], state.label)
+        and is_int32_or_absent(node["bias"])
+        and node.options["fused_activation_function"] in ("NONE", "RELU")
     )
 
 

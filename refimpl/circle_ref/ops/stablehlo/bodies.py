@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from circle_ref.dispatch import Accuracy, Array, Context, KernelCall, Operand, TensorSpec
+from circle_ref.dispatch.accuracy import rerun_on, sum_error
 from circle_ref.errors import require
-from circle_ref.kernels import Accuracy, Array, Context, Operand, Spec, Trial
-from circle_ref.kernels.accuracy import rerun_on, sum_error
 from circle_ref.model import Subgraph
-from circle_ref.numerics.shapes import single
 from circle_ref.ops.control_flow import require_subgraph_types
 from circle_ref.ops.stablehlo.constraints import is_declared_scalar, is_promotable, require_same_shape
+from circle_ref.shapes import single
 
 # The elementwise operators that only compare, choose or change bits, and so add no rounding error.
 _EXACT = {
@@ -41,8 +41,8 @@ class Body:
 
     def __init__(self, context: Context, index: int) -> None:
         graph = context.subgraph(index)
-        self.inputs = [Spec(graph.tensors[tensor]) for tensor in graph.inputs]
-        self.outputs = [Spec(graph.tensors[tensor]) for tensor in graph.outputs]
+        self.inputs = [TensorSpec(graph.tensors[tensor]) for tensor in graph.inputs]
+        self.outputs = [TensorSpec(graph.tensors[tensor]) for tensor in graph.outputs]
         are_scalars = all(is_declared_scalar(spec.tensor.shape) for spec in self.inputs + self.outputs)
         require(are_scalars, f"subgraph {index} must take and give scalars")
         holds_scalars = all(is_declared_scalar(tensor.shape) for tensor in graph.tensors)
@@ -74,7 +74,7 @@ class Body:
 class Reducer(Body):
     """A body that combines two tuples of N scalars into one such tuple, of the operator's N output types."""
 
-    def __init__(self, context: Context, index: int, outputs: Sequence[Spec]) -> None:
+    def __init__(self, context: Context, index: int, outputs: Sequence[TensorSpec]) -> None:
         super().__init__(context, index)
         types = [spec.type for spec in outputs]
         self.require_types(types + types, types)
@@ -105,17 +105,17 @@ def at_index(operands: Sequence[Operand], index: Any) -> list[Operand]:
     return each_of(operands, lambda values: values[index])
 
 
-def stored_in(outputs: Sequence[Spec], results: Sequence[Operand]) -> list[Array]:
+def stored_in(outputs: Sequence[TensorSpec], results: Sequence[Operand]) -> list[Array]:
     return [result.converted_to(spec).values for result, spec in zip(results, outputs, strict=True)]
 
 
-def any_order(body_option: str, terms: Callable[[Trial], int]) -> Accuracy:
+def any_order(body_option: str, terms: Callable[[KernelCall], int]) -> Accuracy:
     """The accuracy of an operator that may apply its body in any order."""
 
-    def bound(trial: Trial) -> Array:
-        if _holds_only(trial.keywords["context"].subgraph(trial.keywords[body_option]), _EXACT):
+    def bound(call: KernelCall) -> Array:
+        if _holds_only(call.keywords["context"].subgraph(call.keywords[body_option]), _EXACT):
             return np.zeros(())
-        return reordering_error(trial, terms(trial))
+        return reordering_error(call, terms(call))
 
     return Accuracy(f"exact if the body only compares and chooses; else {REORDERING}", bound)
 
@@ -123,6 +123,6 @@ def any_order(body_option: str, terms: Callable[[Trial], int]) -> Accuracy:
 REORDERING = "(K + 2) * u * M for K combined elements, where M is the same operation on absolute values"
 
 
-def reordering_error(trial: Trial, terms: int) -> Array:
-    magnitude = rerun_on(trial, lambda _, values: np.abs(values).astype(values.dtype))
-    return sum_error(terms, np.abs(magnitude).astype(np.float64), trial.unit)
+def reordering_error(call: KernelCall, terms: int) -> Array:
+    magnitude = rerun_on(call, lambda _, values: np.abs(values).astype(values.dtype))
+    return sum_error(terms, np.abs(magnitude).astype(np.float64), call.unit)

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from functools import partial
 
+from circle_ref.dispatch import Array, TensorSpec, kernel
 from circle_ref.errors import require
-from circle_ref.kernels import Array, Spec, kernel
 from circle_ref.limits import checked_shape
 from circle_ref.model.graph import Shape
 from circle_ref.model.types import BOOL, COMPLEX, NUMBER
-from circle_ref.numerics.shapes import require_shape
+from circle_ref.shapes import require_shape
 
 stablehlo_kernel = partial(kernel, source="the StableHLO specification")
 
@@ -30,7 +30,7 @@ def require_same_shape(*operands: Array) -> None:
         require(False, f"the operands must have the same shape, not {' and '.join(map(str, shapes))}")
 
 
-def require_elementwise(output: Spec, *operands: Array) -> None:
+def require_elementwise(output: TensorSpec, *operands: Array) -> None:
     """Shapes must be equal, but a `Body` that is declared on scalars meets whole arrays beside its own constants."""
     if is_declared_scalar(output.tensor.declared_shape):
         operands = tuple(each for each in operands if not is_declared_scalar(each.shape))
@@ -85,19 +85,19 @@ def sizes_within(sizes: Vector, name: str, shape: Shape) -> Shape:
     return sizes
 
 
-def static_shape(output: Spec) -> Shape:
+def static_shape(output: TensorSpec) -> Shape:
     """For the operators whose result's shape is stated nowhere but on the output tensor."""
     shape = output.tensor.declared_shape or ()
     require(-1 not in shape, f"the output must declare a static shape, not {list(shape)}")
     return checked_shape(shape)
 
 
-def is_promotable(source: Spec, target: Spec) -> bool:
+def is_promotable(source: TensorSpec, target: TensorSpec) -> bool:
     """A type may only become one of the same kind that is at least as wide."""
     return _kind(source) == _kind(target) and source.dtype.itemsize <= target.dtype.itemsize
 
 
-def _kind(spec: Spec) -> str:
+def _kind(spec: TensorSpec) -> str:
     if spec.is_quantized:
         return "quantized"
     return {"u": "i", "V": "f"}.get(spec.dtype.kind, spec.dtype.kind)  # V is NumPy's kind for bfloat16.

@@ -1,17 +1,17 @@
 """StableHLO operators that run whole subgraphs."""
 
+from circle_ref.dispatch import Array, Context, Operand, TensorSpec
 from circle_ref.errors import require
-from circle_ref.kernels import Array, Context, Operand, Spec
-from circle_ref.numerics.shapes import single
 from circle_ref.ops.control_flow import call, require_subgraph_types, while_loop
 from circle_ref.ops.stablehlo.constraints import Vector, stablehlo_kernel
+from circle_ref.shapes import single
 
 stablehlo_kernel("STABLEHLO_WHILE", types=())(while_loop)
 
 
 @stablehlo_kernel("STABLEHLO_CASE", types=())
 def case(
-    index: Array, *values: Operand, branch_subgraph_indices: Vector, outputs: tuple[Spec, ...], context: Context
+    index: Array, *values: Operand, branch_subgraph_indices: Vector, outputs: tuple[TensorSpec, ...], context: Context
 ) -> list[Operand]:
     """Run the branch that one INT32 picks. An index out of range, a negative one too, picks the last branch.
 
@@ -35,7 +35,7 @@ _FOR_FUSING = "it is for a runtime that replaces the decomposition by a kernel o
     ignores=dict.fromkeys(("name", "version", "composite_attributes", "composite_attributes_format"), _FOR_FUSING),
 )
 def composite(
-    *values: Operand, decomposition_subgraph_index: int, outputs: tuple[Spec, ...], context: Context
+    *values: Operand, decomposition_subgraph_index: int, outputs: tuple[TensorSpec, ...], context: Context
 ) -> list[Operand]:
     """Run the decomposition on the values. It alone gives the meaning, whatever the name, such as `odml.rms_norm`."""
     return call(*values, subgraph=decomposition_subgraph_index, outputs=outputs, context=context)

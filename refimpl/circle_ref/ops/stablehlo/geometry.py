@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from circle_ref.kernels import Array
+from circle_ref.dispatch import Array
 from circle_ref.limits import checked_shape
 from circle_ref.model.graph import Shape
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from circle_ref.dispatch import Array, Context, Ints, Moved, Operand, TensorSpec
 from circle_ref.errors import require, require_defined
-from circle_ref.kernels import Array, Context, Ints, Moved, Operand, Spec
 from circle_ref.limits import checked_shape
 from circle_ref.model.graph import Shape
 from circle_ref.model.types import INTEGER, QUANTIZED
@@ -57,9 +57,7 @@ def gather(
     return x.ravel()[places]
 
 
-_OVER_UPDATES = any_order(
-    "update_computation_subgraph_index", lambda trial: _indices_of(trial.operands["operands"]).size
-)
+_OVER_UPDATES = any_order("update_computation_subgraph_index", lambda call: _indices_of(call.operands["operands"]).size)
 
 
 @stablehlo_kernel(
@@ -76,7 +74,7 @@ def scatter(
     index_vector_dim: int,
     unique_indices: bool,
     update_computation_subgraph_index: int,
-    outputs: tuple[Spec, ...],
+    outputs: tuple[TensorSpec, ...],
     context: Context,
 ) -> list[Array]:
     """Combine blocks of updates into copies of the inputs: each element becomes body(element, update).

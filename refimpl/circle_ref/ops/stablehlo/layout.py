@@ -5,11 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from circle_ref.dispatch import Array, Ints, Moved, Real, TensorSpec, kernel
 from circle_ref.errors import require
-from circle_ref.kernels import Array, Ints, Moved, Real, Spec, kernel
 from circle_ref.limits import checked_shape
 from circle_ref.model.types import COMPLEX, NUMBER, QUANTIZED
-from circle_ref.numerics.shapes import single
 from circle_ref.ops import slicing
 from circle_ref.ops.stablehlo.constraints import (
     TENSOR,
@@ -25,10 +24,11 @@ from circle_ref.ops.stablehlo.constraints import (
     static_shape,
 )
 from circle_ref.ops.stablehlo.geometry import padded
+from circle_ref.shapes import single
 
 
 @stablehlo_kernel("STABLEHLO_RESHAPE", types=TENSOR)
-def reshape(x: Moved, *, output: Spec) -> Moved:
+def reshape(x: Moved, *, output: TensorSpec) -> Moved:
     """The same elements in row-major order, in the static shape that the output declares."""
     shape = static_shape(output)
     require(math.prod(shape) == x.size, f"shape {list(x.shape)} cannot become {list(shape)}")
@@ -42,7 +42,7 @@ def transpose(x: Moved, *, permutation: Vector) -> Moved:
 
 
 @stablehlo_kernel("STABLEHLO_BROADCAST_IN_DIM", types=TENSOR)
-def broadcast_in_dim(x: Moved, *, broadcast_dimensions: Vector, output: Spec) -> Moved:
+def broadcast_in_dim(x: Moved, *, broadcast_dimensions: Vector, output: TensorSpec) -> Moved:
     """Repeat x to fill the static shape that the output declares.
 
     Axis i of x becomes axis `broadcast_dimensions[i]`, and has either that axis' size or size 1.
@@ -68,7 +68,7 @@ def concatenate(first: Moved, *rest: Moved, dimension: int) -> Moved:
 
 
 @stablehlo_kernel("STABLEHLO_IOTA", types=NUMBER | COMPLEX | QUANTIZED)
-def iota(*, iota_dimension: int, output: Spec) -> Real:
+def iota(*, iota_dimension: int, output: TensorSpec) -> Real:
     """Each element's own index along one axis, in the static shape that the output declares."""
     shape = static_shape(output)
     others = other_axes(distinct_axes((iota_dimension,), "iota_dimension", len(shape)), len(shape))

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from circle_ref.dispatch import Array, Moved, Operand, TensorSpec
 from circle_ref.errors import require
-from circle_ref.kernels import Array, Moved, Operand, Spec
 from circle_ref.model.types import QUANTIZED, is_float
 from circle_ref.ops.stablehlo.constraints import TENSOR, require_elementwise, stablehlo_kernel
 
@@ -27,7 +27,7 @@ _COMPARE_TYPES = {
 
 
 @stablehlo_kernel("STABLEHLO_COMPARE", types=TENSOR | QUANTIZED)
-def compare(x: Operand, y: Operand, *, comparison_direction: str, compare_type: str, output: Spec) -> Array:
+def compare(x: Operand, y: Operand, *, comparison_direction: str, compare_type: str, output: TensorSpec) -> Array:
     """Whether each element of x is EQ, NE, GE, GT, LE or LT the one of y. Both have one shape and type.
 
     `compare_type` must fit the type; NOTYPE stands for the usual order. Under FLOAT, NaN is only NE anything.
@@ -55,7 +55,7 @@ def _total_order_key(x: Array) -> Array:
 
 
 @stablehlo_kernel("STABLEHLO_MAXIMUM", types=TENSOR)
-def maximum(x: Moved, y: Moved, *, output: Spec) -> Moved:
+def maximum(x: Moved, y: Moved, *, output: TensorSpec) -> Moved:
     """The greater of each pair of elements. NaN wins, and +0 is greater than -0.
 
     For booleans this is OR. Complex numbers are ordered by their real parts, and then by their imaginary parts.
@@ -65,7 +65,7 @@ def maximum(x: Moved, y: Moved, *, output: Spec) -> Moved:
 
 
 @stablehlo_kernel("STABLEHLO_MINIMUM", types=TENSOR)
-def minimum(x: Moved, y: Moved, *, output: Spec) -> Moved:
+def minimum(x: Moved, y: Moved, *, output: TensorSpec) -> Moved:
     """The lesser of each pair of elements. NaN wins, and -0 is less than +0.
 
     For booleans this is AND. Complex numbers are ordered by their real parts, and then by their imaginary parts.
@@ -75,7 +75,7 @@ def minimum(x: Moved, y: Moved, *, output: Spec) -> Moved:
 
 
 @stablehlo_kernel("STABLEHLO_CLAMP", types=TENSOR, main="x")
-def clamp(low: Moved, x: Moved, high: Moved, *, output: Spec) -> Moved:
+def clamp(low: Moved, x: Moved, high: Moved, *, output: TensorSpec) -> Moved:
     """minimum(maximum(x, low), high), so `high` wins if the limits cross. Each limit is a scalar or has x's shape."""
     require_elementwise(output, x, *(limit for limit in (low, high) if limit.ndim))
     return _lesser(_greater(x, low), high)
@@ -92,7 +92,7 @@ def _lesser(x: Array, y: Array) -> Array:
 
 
 @stablehlo_kernel("STABLEHLO_SELECT", types=TENSOR, main="on_true")
-def select(condition: Array, on_true: Moved, on_false: Moved, *, output: Spec) -> Moved:
+def select(condition: Array, on_true: Moved, on_false: Moved, *, output: TensorSpec) -> Moved:
     """`on_true` where the condition holds, and `on_false` elsewhere. The condition is a scalar or has their shape."""
     require(condition.dtype == bool, f"the condition must be bool, not {condition.dtype}")
     require_elementwise(output, on_true, on_false, *([condition] if condition.ndim else []))

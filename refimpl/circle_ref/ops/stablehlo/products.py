@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from circle_ref.dispatch import DOT_PRODUCT, Array, Node, Real, TensorSpec, Weights
 from circle_ref.errors import require
-from circle_ref.kernels import DOT_PRODUCT, Array, Real, Site, Spec, Weights
 from circle_ref.limits import checked_shape, spend, spend_products
 from circle_ref.model.graph import Shape
 from circle_ref.model.types import FLOAT, INTEGER
@@ -25,14 +25,14 @@ from circle_ref.ops.stablehlo.geometry import Windows
 _PRECISION = {"precision_config": "it only allows an accelerator to be less exact"}
 
 
-def _types_fit(site: Site) -> bool:
+def _types_fit(node: Node) -> bool:
     """Both sides have one type, or only the right one is quantized. The result's may be wider."""
-    lhs, rhs = site["lhs"], site["rhs"]
+    lhs, rhs = node["lhs"], node["rhs"]
     is_hybrid = lhs.label in FLOAT and rhs.is_encoded
-    return (is_hybrid or lhs.label == rhs.label) and is_promotable(lhs, site.output)
+    return (is_hybrid or lhs.label == rhs.label) and is_promotable(lhs, node.output)
 
 
-def _matmul(lhs: Array, rhs: Array, output: Spec) -> Array:
+def _matmul(lhs: Array, rhs: Array, output: TensorSpec) -> Array:
     """Integers are summed in the output's type, and other numbers in 64 bits."""
     checked_shape((*lhs.shape[:-1], rhs.shape[-1]))
     (spend if output.label in INTEGER else spend_products)(lhs.size * rhs.shape[-1])
@@ -49,7 +49,7 @@ def dot_general(
     rhs_batching_dimensions: Vector,
     lhs_contracting_dimensions: Vector,
     rhs_contracting_dimensions: Vector,
-    output: Spec,
+    output: TensorSpec,
 ) -> Array:
     """Sum lhs * rhs over the pairs of contracting axes, separately for each index of the pairs of batching axes.
 
@@ -95,7 +95,7 @@ def convolution(
     output_spatial_dimensions: Vector,
     feature_group_count: int,
     batch_group_count: int,
-    output: Spec,
+    output: TensorSpec,
 ) -> Array:
     """The dot product of each window of lhs with the kernel rhs, over any number of spatial axes.
 
@@ -154,7 +154,7 @@ def _grouped(x: Array, weights: Array, feature_groups: int, batch_groups: int) -
     return x, np.moveaxis(weights.reshape(*window, depth, groups, units // groups), (-2, -3), (0, 1))
 
 
-def _correlated(x: Array, weights: Array, windows: Windows, output: Spec) -> Array:
+def _correlated(x: Array, weights: Array, windows: Windows, output: TensorSpec) -> Array:
     """The result as [spatial..., batch, output feature]."""
     counts = windows.counts(x.shape)
     groups, batch, units = *x.shape[-3:-1], weights.shape[-1]

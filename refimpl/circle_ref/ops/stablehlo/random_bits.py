@@ -4,19 +4,19 @@ import math
 
 import numpy as np
 
+from circle_ref.dispatch import Array, Node, TensorSpec, kernel
 from circle_ref.errors import require
-from circle_ref.kernels import Array, Site, Spec, kernel
-from circle_ref.numerics.philox import WORDS_PER_BLOCK, philox_blocks
-from circle_ref.numerics.threefry import threefry_blocks
+from circle_ref.ops.common.philox import WORDS_PER_BLOCK, philox_blocks
+from circle_ref.ops.common.threefry import threefry_blocks
 from circle_ref.ops.stablehlo.constraints import static_shape
 
 
-def _has_wide_integers(site: Site) -> bool:
-    return site.outputs[1].label in ("i32", "u32", "i64", "u64")
+def _has_wide_integers(node: Node) -> bool:
+    return node.outputs[1].label in ("i32", "u32", "i64", "u64")
 
 
 @kernel("STABLEHLO_RNG_BIT_GENERATOR", types={"u64"}, when=_has_wide_integers)
-def rng_bit_generator(state: Array, *, algorithm: str, outputs: tuple[Spec, ...]) -> tuple[Array, Array]:
+def rng_bit_generator(state: Array, *, algorithm: str, outputs: tuple[TensorSpec, ...]) -> tuple[Array, Array]:
     """The next state, and random 32-bit or 64-bit integers in the static shape that the second output declares.
 
     The specification leaves the bits to each implementation, and these are LiteRT's. The state holds a key and a

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from circle_ref.dispatch import Accuracy, Array, Context, Ints, KernelCall, Operand, Real, TensorSpec, kernel
 from circle_ref.errors import require
-from circle_ref.kernels import Accuracy, Array, Context, Ints, Operand, Real, Spec, Trial, kernel
 from circle_ref.model.types import BOOL, NUMBER, QUANTIZED
-from circle_ref.numerics.shapes import single
 from circle_ref.ops.stablehlo.bodies import (
     REORDERING,
     Reducer,
@@ -31,16 +30,17 @@ from circle_ref.ops.stablehlo.constraints import (
     stablehlo_kernel,
 )
 from circle_ref.ops.stablehlo.geometry import Windows
+from circle_ref.shapes import single
 
 _OVER_AXES = any_order(
-    "body_subgraph_index", lambda trial: trial.operands["operands"][0].values.size // (trial.result.size or 1)
+    "body_subgraph_index", lambda call: call.operands["operands"][0].values.size // (call.result.size or 1)
 )
-_OVER_WINDOWS = any_order("body_subgraph_index", lambda trial: math.prod(trial.keywords["window_dimensions"] or ()))
+_OVER_WINDOWS = any_order("body_subgraph_index", lambda call: math.prod(call.keywords["window_dimensions"] or ()))
 
 
 @stablehlo_kernel("STABLEHLO_REDUCE", types=TENSOR | QUANTIZED, accuracy=_OVER_AXES)
 def reduce(
-    *operands: Operand, dimensions: Vector, body_subgraph_index: int, outputs: tuple[Spec, ...], context: Context
+    *operands: Operand, dimensions: Vector, body_subgraph_index: int, outputs: tuple[TensorSpec, ...], context: Context
 ) -> list[Array]:
     """Combine the elements along some axes with a body, and drop those axes.
 
@@ -72,7 +72,7 @@ def reduce_window(
     window_dilations: Vector,
     padding: Vector,
     body_subgraph_index: int,
-    outputs: tuple[Spec, ...],
+    outputs: tuple[TensorSpec, ...],
     context: Context,
 ) -> list[Array]:
     """Combine the elements of each window with a body. Operands and body are those of STABLEHLO_REDUCE.
@@ -106,7 +106,7 @@ def reduce_window(
 
 
 def _prepared(
-    operands: Sequence[Operand], index: int, outputs: Sequence[Spec], context: Context
+    operands: Sequence[Operand], index: int, outputs: Sequence[TensorSpec], context: Context
 ) -> tuple[Reducer, list[Operand], list[Operand]]:
     """The body, and the inputs and initial values in its types."""
     count = len(outputs)
@@ -141,10 +141,10 @@ _FUNCTIONS: dict[str, np.ufunc] = {
 }
 
 
-def _window_error(trial: Trial) -> Array:
-    if trial.keywords["reduce_function"] not in ("ADD", "MUL"):
+def _window_error(call: KernelCall) -> Array:
+    if call.keywords["reduce_function"] not in ("ADD", "MUL"):
         return np.zeros(())
-    return reordering_error(trial, math.prod(trial.operands["window_shape"].tolist()))
+    return reordering_error(call, math.prod(call.operands["window_shape"].tolist()))
 
 
 @kernel(

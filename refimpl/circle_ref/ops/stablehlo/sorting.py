@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from circle_ref.dispatch import Array, Context, Operand
 from circle_ref.errors import require_defined
-from circle_ref.kernels import Array, Context, Operand
 from circle_ref.model.types import QUANTIZED
-from circle_ref.numerics.shapes import checked_axis
 from circle_ref.ops.stablehlo.bodies import Body, at_index, each_of, require_alike
 from circle_ref.ops.stablehlo.constraints import TENSOR, stablehlo_kernel
+from circle_ref.shapes import checked_axis
 
 Precedes = Callable[[Array, Array], Array]
 """Whether each element goes before another. Elements are named by their row-major positions in the inputs."""

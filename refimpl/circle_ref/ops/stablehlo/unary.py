@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from circle_ref.dispatch import ELEMENTWISE, Array, Operand, Real, TensorSpec, ulps
 from circle_ref.errors import require
-from circle_ref.kernels import ELEMENTWISE, Array, Operand, Real, Spec, ulps
 from circle_ref.model.types import COMPLEX, FLOAT, NUMBER, SIGNED
 from circle_ref.ops.cast import cast
 from circle_ref.ops.stablehlo.constraints import TENSOR, stablehlo_kernel
@@ -16,7 +16,7 @@ def absolute(x: Real) -> Real:
 
 
 @stablehlo_kernel("STABLEHLO_ABS", types=COMPLEX, accuracy=ulps(2))
-def modulus(x: Array, *, output: Spec) -> Real:
+def modulus(x: Array, *, output: TensorSpec) -> Real:
     """The modulus of each element, in the type of its parts."""
     require(output.dtype == x.real.dtype, f"the output must be {x.real.dtype}, not {output.dtype}")
     return np.abs(x.astype(np.complex128))
@@ -79,7 +79,7 @@ def hyperbolic_tangent(x: Real) -> Real:
 
 
 @stablehlo_kernel("STABLEHLO_CONVERT", types=TENSOR)
-def convert(x: Operand, *, output: Spec) -> Array:
+def convert(x: Operand, *, output: TensorSpec) -> Array:
     """Each element as the output's type, by the rule of CAST.
 
     The specification has not yet decided what a value becomes that does not fit. CAST rounds floats to the nearest,

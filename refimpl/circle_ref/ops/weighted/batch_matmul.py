@@ -4,27 +4,27 @@ import math
 
 import numpy as np
 
-from circle_ref.errors import require
-from circle_ref.kernels import (
+from circle_ref.dispatch import (
     DOT_PRODUCT,
     Array,
+    Node,
     Operand,
     Quantized,
     QuantizedOutput,
     QuantizedWeights,
     Real,
-    Site,
-    Spec,
+    TensorSpec,
     Weights,
     kernel,
 )
+from circle_ref.errors import require
+from circle_ref.fast.products import matmul_transposed
 from circle_ref.limits import checked_shape, spend_products
 from circle_ref.model.types import FLOAT, FLOAT32
-from circle_ref.numerics.accumulators import Requantizer
-from circle_ref.numerics.hybrid import quantize_rows
-from circle_ref.numerics.products import matmul_transposed
-from circle_ref.numerics.shapes import broadcast_shape
 from circle_ref.ops.weighted.forms import HYBRID, is_hybrid, is_scaled_along, is_symmetric
+from circle_ref.quantization.accumulators import Requantizer
+from circle_ref.quantization.hybrid import quantize_rows
+from circle_ref.shapes import broadcast_shape
 
 
 def _oriented(x: Array, y: Array, adjoint_lhs: bool, adjoint_rhs: bool) -> tuple[Array, Array]:
@@ -54,8 +54,8 @@ def batch_matmul(x: Real, weights: Weights, *, adjoint_lhs: bool, adjoint_rhs: b
     return _product(*_oriented(x, weights, adjoint_lhs, adjoint_rhs))
 
 
-def _has_weights_on_the_left(site: Site) -> bool:
-    return site["weights"].is_constant and not site["x"].is_constant
+def _has_weights_on_the_left(node: Node) -> bool:
+    return node["weights"].is_constant and not node["x"].is_constant
 
 
 @kernel("BATCH_MATMUL", types=FLOAT, main="x", when=_has_weights_on_the_left, accuracy=DOT_PRODUCT)
@@ -65,14 +65,14 @@ def batch_matmul_constant_left(weights: Weights, x: Real, *, adjoint_lhs: bool, 
     return _product(right.mT, left.mT).mT
 
 
-def _column_axis(site: Site) -> int:
-    return -2 if site.options["adjoint_rhs"] else -1
+def _column_axis(node: Node) -> int:
+    return -2 if node.options["adjoint_rhs"] else -1
 
 
 @kernel(
     "BATCH_MATMUL",
     types=FLOAT32,
-    when=lambda site: is_hybrid(site, ("qi8",), _column_axis(site)),
+    when=lambda node: is_hybrid(node, ("qi8",), _column_axis(node)),
     rule="hybrid",
     accuracy=HYBRID,
 )
@@ -85,11 +85,11 @@ def batch_matmul_hybrid(
     return _product(steps, columns) * input_scales * weights.spec.scales
 
 
-def _in_tflite_scheme(site: Site) -> bool:
-    x, weights = site["x"], site["weights"]
+def _in_tflite_scheme(node: Node) -> bool:
+    x, weights = node["x"], node["weights"]
     if x.label == "qi8" and weights.is_per_tensor:
         return weights.label == "qi8"
-    return weights.label in ("qi8", x.label) and is_symmetric(weights) and is_scaled_along(weights, _column_axis(site))
+    return weights.label in ("qi8", x.label) and is_symmetric(weights) and is_scaled_along(weights, _column_axis(node))
 
 
 @kernel("BATCH_MATMUL", types={"qi8", "qi16"}, when=_in_tflite_scheme)
@@ -119,8 +119,8 @@ def batch_matmul_quantized(
     return requantizer(sums)
 
 
-def _gives_bare_sums(site: Site) -> bool:
-    x, weights, output = site["x"], site["weights"], site.output
+def _gives_bare_sums(node: Node) -> bool:
+    x, weights, output = node["x"], node["weights"], node.output
     if weights.type != "INT8" or output.type != "INT32":
         return False
     if not output.is_quantized:
@@ -131,7 +131,9 @@ def _gives_bare_sums(site: Site) -> bool:
 
 
 @kernel("BATCH_MATMUL", types={"i8", "qi8"}, when=_gives_bare_sums)
-def batch_matmul_to_int32(x: Operand, weights: Operand, *, output: Spec, adjoint_lhs: bool, adjoint_rhs: bool) -> Array:
+def batch_matmul_to_int32(
+    x: Operand, weights: Operand, *, output: TensorSpec, adjoint_lhs: bool, adjoint_rhs: bool
+) -> Array:
     """The exact sums of centered int8 values, for an int32 output with no scale or with the product of the scales."""
     left, right = (each.centered if each.spec.is_quantized else each.values for each in (x, weights))
     return output.saturate(_product(*_oriented(left, right, adjoint_lhs, adjoint_rhs)).astype(np.int64))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from circle_ref.kernels import (
+from circle_ref.dispatch import (
     DOT_PRODUCT,
     LUCI,
     Arithmetic,
@@ -15,15 +15,15 @@ from circle_ref.kernels import (
     Weights,
     kernel,
 )
+from circle_ref.fast.correlation import correlate
+from circle_ref.fast.windows import Window
 from circle_ref.model.types import FLOAT, FLOAT32, QUANTIZED
-from circle_ref.numerics.accumulators import centered_factors
-from circle_ref.numerics.activation import Activation
-from circle_ref.numerics.correlation import correlate
-from circle_ref.numerics.hybrid import quantize_items
-from circle_ref.numerics.shapes import require_rank
-from circle_ref.numerics.windows import Window
 from circle_ref.ops.weighted.forms import HYBRID, biased, is_hybrid
-from circle_ref.ops.weighted.integer_convolution import in_one_scheme, in_tflite_scheme, requantized
+from circle_ref.ops.weighted.integer_convolution import in_luci_scheme, in_tflite_scheme, requantized
+from circle_ref.quantization.accumulators import centered_factors
+from circle_ref.quantization.activation import Activation
+from circle_ref.quantization.hybrid import quantize_items
+from circle_ref.shapes import require_rank
 
 
 @kernel("CONV_2D", types=FLOAT, accuracy=DOT_PRODUCT)
@@ -40,7 +40,7 @@ def conv_2d(
     return biased(correlate(x, weights.astype(np.float64), window), bias, fused_activation_function)
 
 
-@kernel("CONV_2D", types=FLOAT32, when=lambda site: is_hybrid(site, ("qi8", "qi4"), 0), rule="hybrid", accuracy=HYBRID)
+@kernel("CONV_2D", types=FLOAT32, when=lambda node: is_hybrid(node, ("qi8", "qi4"), 0), rule="hybrid", accuracy=HYBRID)
 def conv_2d_hybrid(
     x: Real, weights: QuantizedWeights, bias: Weights | None, *, window: Window, fused_activation_function: Activation
 ) -> Real:
@@ -56,7 +56,7 @@ def conv_2d_hybrid(
     return biased(sums * input_scales * scales, bias, fused_activation_function)
 
 
-@kernel("CONV_2D", types={"qu8", "qi16"}, when=in_one_scheme, rule="luci", source=LUCI)
+@kernel("CONV_2D", types={"qu8", "qi16"}, when=in_luci_scheme, rule="luci", source=LUCI)
 @kernel("CONV_2D", types=QUANTIZED, when=in_tflite_scheme)
 def conv_2d_quantized(
     x: Quantized,

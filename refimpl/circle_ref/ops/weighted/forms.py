@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from circle_ref.kernels import Accuracy, Arithmetic, Array, Operand, Site, Spec, Trial
-from circle_ref.kernels.accuracy import sum_error
-from circle_ref.numerics.accumulators import channel_values
-from circle_ref.numerics.activation import Activation, activate, is_clamp
+from circle_ref.dispatch import Accuracy, Arithmetic, Array, KernelCall, Node, Operand, TensorSpec
+from circle_ref.dispatch.accuracy import sum_error
+from circle_ref.quantization.accumulators import channel_values
+from circle_ref.quantization.activation import Activation, activate, is_clamp
 
 NARROW_SIGNED = ("qi8", "qi4", "qi2")
 
@@ -17,11 +17,11 @@ def biased(sums: Array, bias: Array | None, activation: Activation) -> Array:
     return activate(sums, activation)
 
 
-def is_symmetric(weights: Spec) -> bool:
+def is_symmetric(weights: TensorSpec) -> bool:
     return not weights.zero_points.any()
 
 
-def is_scaled_along(weights: Spec, axis: int) -> bool:
+def is_scaled_along(weights: TensorSpec, axis: int) -> bool:
     """Whether the weights have one scale, or one for each index of this axis."""
     if weights.is_per_tensor:
         return True
@@ -30,45 +30,45 @@ def is_scaled_along(weights: Spec, axis: int) -> bool:
     return stated in (axis, axis + len(shape)) and shape[stated : stated + 1] == weights.scales.shape
 
 
-def ends_in_integers(site: Site) -> bool:
+def ends_in_integers(node: Node) -> bool:
     """Whether the bias can be added to integer sums, and the activation applied as a clamp."""
-    bias: Spec | None = site["bias"]
+    bias: TensorSpec | None = node["bias"]
     if bias is not None and not (bias.type in ("INT32", "INT64") and is_symmetric(bias)):
         return False
-    return is_clamp(site.options["fused_activation_function"])
+    return is_clamp(node.options["fused_activation_function"])
 
 
-def rounds_scale_product(arithmetic: Arithmetic, operator: str, x: Spec) -> bool:
+def rounds_scale_product(arithmetic: Arithmetic, operator: str, x: TensorSpec) -> bool:
     return f"{operator} {x.label}" in arithmetic.float32_scale_products
 
 
-def is_hybrid(site: Site, labels: tuple[str, ...], axis: int) -> bool:
+def is_hybrid(node: Node, labels: tuple[str, ...], axis: int) -> bool:
     """Whether a float input meets symmetric weights of one of these types, whose output channels are this axis."""
-    weights = site["weights"].as_hybrid_weights
+    weights = node["weights"].as_hybrid_weights
     return weights.label in labels and is_symmetric(weights) and is_scaled_along(weights, axis)
 
 
-def _hybrid_magnitude(trial: Trial) -> Array:
-    weights, bias = trial.operands["weights"], trial.operands.get("bias")
-    changes = {"x": np.abs(trial.operands["x"]), "weights": Operand(weights.spec, np.abs(weights.centered))}
+def _hybrid_magnitude(call: KernelCall) -> Array:
+    weights, bias = call.operands["weights"], call.operands.get("bias")
+    changes = {"x": np.abs(call.operands["x"]), "weights": Operand(weights.spec, np.abs(weights.centered))}
     if bias is not None:
         changes["bias"] = np.abs(bias)
-    if "fused_activation_function" in trial.keywords:
+    if "fused_activation_function" in call.keywords:
         changes["fused_activation_function"] = "NONE"
-    return trial.rerun(**changes)
+    return call.rerun(**changes)
 
 
-def _terms(trial: Trial) -> int:
-    return trial.operands["weights"].values.size // max(trial.result.shape[-1], 1)
+def _terms(call: KernelCall) -> int:
+    return call.operands["weights"].values.size // max(call.result.shape[-1], 1)
 
 
 HYBRID = Accuracy(
     "10 * u * M, where M is the result for absolute values: the integer sum is exact, its scaling and the bias"
     " round at most 5 times, and an absolute value may be quantized to half of what the signed one is",
-    lambda trial: 10 * trial.unit * _hybrid_magnitude(trial),
+    lambda call: 10 * call.unit * _hybrid_magnitude(call),
 )
 HYBRID_FLOAT_SUM = Accuracy(
     "2 * (K + 5) * u * M for K weights in a channel, where M is the result for absolute values:"
     " as for other hybrid operators, but terms are scaled first and summed as floats",
-    lambda trial: 2 * sum_error(_terms(trial) + 3, _hybrid_magnitude(trial), trial.unit),
+    lambda call: 2 * sum_error(_terms(call) + 3, _hybrid_magnitude(call), call.unit),
 )

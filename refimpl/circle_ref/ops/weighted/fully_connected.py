@@ -4,29 +4,25 @@ import math
 
 import numpy as np
 
-from circle_ref.errors import require
-from circle_ref.kernels import (
+from circle_ref.dispatch import (
     DOT_PRODUCT,
     Accuracy,
     Arithmetic,
     Array,
+    KernelCall,
+    Node,
     Operand,
     Quantized,
     QuantizedWeights,
     Real,
-    Site,
-    Spec,
-    Trial,
+    TensorSpec,
     Weights,
     kernel,
 )
-from circle_ref.kernels.accuracy import rerun_on, sum_error
+from circle_ref.dispatch.accuracy import rerun_on, sum_error
+from circle_ref.errors import require
+from circle_ref.fast.products import centered_product, matmul_transposed
 from circle_ref.model.types import FLOAT, FLOAT32, QUANTIZED
-from circle_ref.numerics.accumulators import Requantizer, Rounding, centered_as, has_wide_sums
-from circle_ref.numerics.activation import Activation, clamp_range
-from circle_ref.numerics.hybrid import hybrid_product, quantize_rows
-from circle_ref.numerics.products import centered_product, matmul_transposed
-from circle_ref.numerics.shapes import require_rank
 from circle_ref.ops.weighted.forms import (
     HYBRID,
     NARROW_SIGNED,
@@ -37,6 +33,10 @@ from circle_ref.ops.weighted.forms import (
     is_symmetric,
     rounds_scale_product,
 )
+from circle_ref.quantization.accumulators import Requantizer, Rounding, centered_as, has_wide_sums
+from circle_ref.quantization.activation import Activation, clamp_range
+from circle_ref.quantization.hybrid import hybrid_product, quantize_rows
+from circle_ref.shapes import require_rank
 
 
 def _rows(x: Array, weights: Array, keep_num_dims: bool) -> tuple[Array, tuple[int, ...]]:
@@ -76,12 +76,12 @@ def fully_connected(
     return biased(matmul_transposed(rows, weights), bias, fused_activation_function).reshape(shape)
 
 
-def _is_unshuffled(site: Site) -> bool:
-    return site.options["weights_format"] == "DEFAULT"
+def _is_unshuffled(node: Node) -> bool:
+    return node.options["weights_format"] == "DEFAULT"
 
 
-def _is_hybrid(site: Site) -> bool:
-    return _is_unshuffled(site) and is_hybrid(site, NARROW_SIGNED, 0)
+def _is_hybrid(node: Node) -> bool:
+    return _is_unshuffled(node) and is_hybrid(node, NARROW_SIGNED, 0)
 
 
 @kernel("FULLY_CONNECTED", types=FLOAT32, when=_is_hybrid, rule="hybrid", accuracy=HYBRID)
@@ -100,15 +100,15 @@ def fully_connected_hybrid(
     return biased(sums, bias, fused_activation_function).reshape(shape)
 
 
-def _is_blockwise(site: Site) -> bool:
-    return _is_unshuffled(site) and site["weights"].is_blockwise and site["weights"].type == "INT4"
+def _is_blockwise(node: Node) -> bool:
+    return _is_unshuffled(node) and node["weights"].is_blockwise and node["weights"].type == "INT4"
 
 
-def _blockwise_error(trial: Trial) -> Array:
+def _blockwise_error(call: KernelCall) -> Array:
     def magnitude(name: str, values: Array) -> Array:
         return np.full_like(values, 2 * np.abs(values).max(initial=0)) if name == "x" else np.abs(values)
 
-    return sum_error(trial.operands["weights"].shape[1], rerun_on(trial, magnitude), trial.unit)
+    return sum_error(call.operands["weights"].shape[1], rerun_on(call, magnitude), call.unit)
 
 
 _BLOCKWISE = Accuracy(
@@ -137,11 +137,11 @@ def fully_connected_blockwise(
 
 def _requantized(
     sums: Array,
-    x: Spec,
+    x: TensorSpec,
     weights: Operand,
     bias: Operand | None,
     *,
-    output: Spec,
+    output: TensorSpec,
     rounding: Rounding,
     activation: Activation,
     arithmetic: Arithmetic,
@@ -161,9 +161,9 @@ def _requantized(
     return (bias or weights).derived((output, sums.shape[1]), prepare)(sums)
 
 
-def _in_tflite_scheme(site: Site) -> bool:
-    x, weights, output = site["x"], site["weights"], site.output
-    if not (_is_unshuffled(site) and ends_in_integers(site) and is_scaled_along(weights, 0) and output.is_per_tensor):
+def _in_tflite_scheme(node: Node) -> bool:
+    x, weights, output = node["x"], node["weights"], node.output
+    if not (_is_unshuffled(node) and ends_in_integers(node) and is_scaled_along(weights, 0) and output.is_per_tensor):
         return False
     if x.label == "qu8":
         return weights.label == "qu8" and weights.is_per_tensor and output.label in ("qu8", "qi16")
@@ -178,7 +178,7 @@ def fully_connected_quantized(
     weights: QuantizedWeights,
     bias: Operand | None,
     *,
-    output: Spec,
+    output: TensorSpec,
     fused_activation_function: Activation,
     keep_num_dims: bool,
     quantized_bias_type: str,
@@ -209,14 +209,14 @@ def fully_connected_quantized(
     ).reshape(shape)
 
 
-def _is_shuffled(site: Site) -> bool:
-    x, weights, output = site["x"], site["weights"], site.output
+def _is_shuffled(node: Node) -> bool:
+    x, weights, output = node["x"], node["weights"], node.output
     centered_at_128 = all(
         each.label == "qu8" and each.is_per_tensor and each.zero_point == 128 for each in (x, weights)
     )
     is_int16 = output.label == "qi16" and output.is_per_tensor
     return (
-        site.options["weights_format"] == "SHUFFLED4x16INT8" and centered_at_128 and is_int16 and ends_in_integers(site)
+        node.options["weights_format"] == "SHUFFLED4x16INT8" and centered_at_128 and is_int16 and ends_in_integers(node)
     )
 
 
@@ -226,7 +226,7 @@ def fully_connected_shuffled(
     weights: QuantizedWeights,
     bias: Operand | None,
     *,
-    output: Spec,
+    output: TensorSpec,
     fused_activation_function: Activation,
     keep_num_dims: bool,
     arithmetic: Arithmetic,

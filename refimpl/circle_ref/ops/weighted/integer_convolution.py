@@ -3,9 +3,7 @@
 import warnings
 from dataclasses import replace
 
-from circle_ref.kernels import Arithmetic, Array, Operand, Site, Spec
-from circle_ref.numerics.accumulators import Requantizer, has_wide_sums
-from circle_ref.numerics.activation import Activation, clamp_range
+from circle_ref.dispatch import Arithmetic, Array, Node, Operand, TensorSpec
 from circle_ref.ops.weighted.forms import (
     NARROW_SIGNED,
     ends_in_integers,
@@ -13,32 +11,34 @@ from circle_ref.ops.weighted.forms import (
     is_symmetric,
     rounds_scale_product,
 )
+from circle_ref.quantization.accumulators import Requantizer, has_wide_sums
+from circle_ref.quantization.activation import Activation, clamp_range
 
 
-def in_tflite_scheme(site: Site) -> bool:
+def in_tflite_scheme(node: Node) -> bool:
     """uint8 with per-tensor uint8 weights, or int8 and int16 with symmetric weights of at most 8 bits."""
-    weights = site["weights"]
-    if site["x"].label == "qu8":
-        return weights.label == "qu8" and weights.is_per_tensor and _can_rescale(site)
-    return weights.label in NARROW_SIGNED and is_symmetric(weights) and _can_rescale(site)
+    weights = node["weights"]
+    if node["x"].label == "qu8":
+        return weights.label == "qu8" and weights.is_per_tensor and _can_rescale(node)
+    return weights.label in NARROW_SIGNED and is_symmetric(weights) and _can_rescale(node)
 
 
-def in_one_scheme(site: Site) -> bool:
+def in_luci_scheme(node: Node) -> bool:
     """uint8 with per-channel uint8 weights, or int16 with symmetric int16 weights."""
-    return _has_one_weights(site["x"], site["weights"]) and _can_rescale(site)
+    return _has_one_weights(node["x"], node["weights"]) and _can_rescale(node)
 
 
-def _has_one_weights(x: Spec, weights: Spec) -> bool:
+def _has_one_weights(x: TensorSpec, weights: TensorSpec) -> bool:
     if x.label == weights.label == "qu8":
         return not weights.is_per_tensor
     return x.label == weights.label == "qi16" and is_symmetric(weights)
 
 
-def _can_rescale(site: Site) -> bool:
-    weights, shape = site["weights"], site["weights"].tensor.shape or ()
-    if len(shape) != 4 or weights.is_blockwise or not ends_in_integers(site):
+def _can_rescale(node: Node) -> bool:
+    weights, shape = node["weights"], node["weights"].tensor.shape or ()
+    if len(shape) != 4 or weights.is_blockwise or not ends_in_integers(node):
         return False
-    return weights.scales.size in (1, shape[_channel_axis(site.operator.name)])
+    return weights.scales.size in (1, shape[_channel_axis(node.operator.name)])
 
 
 def _channel_axis(operator: str) -> int:
@@ -52,7 +52,7 @@ def requantized(
     weights: Operand,
     bias: Operand | None,
     *,
-    output: Spec,
+    output: TensorSpec,
     activation: Activation,
     arithmetic: Arithmetic,
     quantized_bias_type: str = "FLOAT32",

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from circle_ref.kernels import (
+from circle_ref.dispatch import (
     DOT_PRODUCT,
     LUCI,
     Arithmetic,
@@ -16,15 +16,15 @@ from circle_ref.kernels import (
     Weights,
     kernel,
 )
+from circle_ref.fast.correlation import spread
+from circle_ref.fast.windows import Window, sweep_of
 from circle_ref.model.types import FLOAT, FLOAT32, QUANTIZED
-from circle_ref.numerics.accumulators import centered_factors
-from circle_ref.numerics.activation import Activation
-from circle_ref.numerics.correlation import spread
-from circle_ref.numerics.hybrid import quantize_items
-from circle_ref.numerics.shapes import require_rank, require_shape
-from circle_ref.numerics.windows import Window, sweep_of
 from circle_ref.ops.weighted.forms import HYBRID_FLOAT_SUM, biased, is_hybrid
-from circle_ref.ops.weighted.integer_convolution import in_one_scheme, in_tflite_scheme, requantized
+from circle_ref.ops.weighted.integer_convolution import in_luci_scheme, in_tflite_scheme, requantized
+from circle_ref.quantization.accumulators import centered_factors
+from circle_ref.quantization.activation import Activation
+from circle_ref.quantization.hybrid import quantize_items
+from circle_ref.shapes import require_rank, require_shape
 
 
 @kernel("TRANSPOSE_CONV", types=FLOAT, main="x", accuracy=DOT_PRODUCT)
@@ -52,7 +52,7 @@ def transpose_conv(
     "TRANSPOSE_CONV",
     types=FLOAT32,
     main="x",
-    when=lambda site: is_hybrid(site, ("qi8",), 0),
+    when=lambda node: is_hybrid(node, ("qi8",), 0),
     rule="hybrid",
     accuracy=HYBRID_FLOAT_SUM,
 )
@@ -72,7 +72,7 @@ def transpose_conv_hybrid(
     return biased(sums * input_scales * weights.spec.scales, bias, fused_activation_function)
 
 
-@kernel("TRANSPOSE_CONV", types={"qu8", "qi16"}, main="x", when=in_one_scheme, rule="luci", source=LUCI)
+@kernel("TRANSPOSE_CONV", types={"qu8", "qi16"}, main="x", when=in_luci_scheme, rule="luci", source=LUCI)
 @kernel("TRANSPOSE_CONV", types=QUANTIZED, main="x", when=in_tflite_scheme)
 def transpose_conv_quantized(
     output_shape: Ints,

@@ -4,18 +4,18 @@ import math
 
 import numpy as np
 
+from circle_ref.dispatch import Array, Node, Operand, Quantized, Real, State, TensorSpec, kernel
 from circle_ref.errors import require
-from circle_ref.kernels import Array, Operand, Quantized, Real, Site, Spec, State, kernel
 from circle_ref.model.types import FLOAT
-from circle_ref.numerics.fixed_point import multiply
-from circle_ref.numerics.rescaling import Multiplier, rescale
-from circle_ref.numerics.rounding import shift_rounding
-from circle_ref.numerics.shapes import require_rank, require_shape
 from circle_ref.ops.recurrent.accuracy import RECURRENCE
 from circle_ref.ops.recurrent.floats import FLOAT64, Floats, real, weights_beside
 from circle_ref.ops.recurrent.integers import int16_integer_bits, integer_sums, is_affine
 from circle_ref.ops.recurrent.lstm.integer_cells import Q3, int16, logistic16, tanh16
 from circle_ref.ops.recurrent.sequences import keep, keep_real
+from circle_ref.quantization.fixed_point import multiply
+from circle_ref.quantization.requantize import Multiplier, rescale
+from circle_ref.quantization.rounding import shift_rounding
+from circle_ref.shapes import require_rank, require_shape
 
 
 def _check_shapes(x: Array, output_state: State, weights: Operand, bias: Operand, cell_state: State) -> None:
@@ -58,20 +58,20 @@ def basic_lstm(
     return h, c, joined, sums
 
 
-def _is_unit_uint8(spec: Spec) -> bool:
+def _is_unit_uint8(spec: TensorSpec) -> bool:
     """Whether it spans -1 to 127/128."""
     return is_affine(spec, "qu8") and spec.zero_point == 128 and math.isclose(spec.scale, 1 / 128, rel_tol=1e-3)
 
 
-def _is_uint8_cell(site: Site) -> bool:
-    h, c, joined, sums = site.outputs
+def _is_uint8_cell(node: Node) -> bool:
+    h, c, joined, sums = node.outputs
     return (
-        site.options["kernel_type"] == "BASIC"
-        and all(_is_unit_uint8(spec) for spec in (site["x"], site["output_state"], h, joined))
-        and int16_integer_bits(site["cell_state"]) == int16_integer_bits(c) == 4
+        node.options["kernel_type"] == "BASIC"
+        and all(_is_unit_uint8(spec) for spec in (node["x"], node["output_state"], h, joined))
+        and int16_integer_bits(node["cell_state"]) == int16_integer_bits(c) == 4
         and int16_integer_bits(sums) == 3
-        and is_affine(site["weights"], "qu8")
-        and is_affine(site["bias"], "qi32")
+        and is_affine(node["weights"], "qu8")
+        and is_affine(node["bias"], "qi32")
     )
 
 

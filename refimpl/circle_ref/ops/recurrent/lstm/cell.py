@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from circle_ref.dispatch import Array, State
 from circle_ref.errors import require
-from circle_ref.kernels import Array, State
-from circle_ref.numerics.activation import Activation
 from circle_ref.ops.recurrent.floats import Floats, real, weights_beside
 from circle_ref.ops.recurrent.lstm.layer import Gate, Layer, state_shapes
 from circle_ref.ops.recurrent.sequences import keep_real, unroll
+from circle_ref.quantization.activation import Activation
 
 
 @dataclass(frozen=True)

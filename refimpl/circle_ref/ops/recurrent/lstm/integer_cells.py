@@ -10,14 +10,14 @@ from functools import cache
 
 import numpy as np
 
-from circle_ref.kernels import Array, Operand, Spec, State
-from circle_ref.numerics import fixed_point, special
-from circle_ref.numerics.rescaling import Multiplier, rescale
-from circle_ref.numerics.rounding import round_half_away, shift_rounding
+from circle_ref.dispatch import Array, Operand, State, TensorSpec
 from circle_ref.ops.recurrent.integers import float32_ratio, integer_sums
 from circle_ref.ops.recurrent.lstm.cell import Cell
 from circle_ref.ops.recurrent.lstm.layer import GATES, Gate
 from circle_ref.ops.recurrent.sequences import keep
+from circle_ref.quantization import fixed_point, transcendental
+from circle_ref.quantization.requantize import Multiplier, rescale
+from circle_ref.quantization.rounding import round_half_away, shift_rounding
 
 Q0, Q3 = 2.0**-15, 2.0**-12
 """The scales of int16 words with no integer bits and with three."""
@@ -45,8 +45,8 @@ def tanh16(words: Array, integer_bits: int) -> Array:
 class IntegerCell(Cell):
     """The form with 16-bit gate sums. Its intermediates are the four gates' sums and the hidden value."""
 
-    x: Spec
-    intermediates: Sequence[Spec]
+    x: TensorSpec
+    intermediates: Sequence[TensorSpec]
 
     @property
     def cell_bits(self) -> int:
@@ -151,17 +151,17 @@ class NarrowCell(IntegerCell):
         return _normalized_in_float32(int16(from_x + from_h), gate.norm_weights, gate.bias)
 
     def sigmoid(self, sums: Array) -> Array:
-        return _cut_to_q0(special.logistic((sums * Q3).astype(np.float32)))
+        return _cut_to_q0(transcendental.logistic((sums * Q3).astype(np.float32)))
 
     def tanh(self, words: Array, integer_bits: int) -> Array:
-        return _cut_to_q0(special.tanh((words * Q0 * 2**integer_bits).astype(np.float32)))
+        return _cut_to_q0(transcendental.tanh((words * Q0 * 2**integer_bits).astype(np.float32)))
 
     def new_output_state(self, reveal: Array, c: Array) -> Array:
         assert self.layer.projection_weights, "the kernel's condition asks for them"
         return self.projected(shift_rounding(reveal * self.tanh(c, 0), 15), Q0, self.layer.projection_weights)
 
 
-def _narrow_product(rows: Array, scale: float, weights: Operand, product: Spec, total: Spec) -> Array:
+def _narrow_product(rows: Array, scale: float, weights: Operand, product: TensorSpec, total: TensorSpec) -> Array:
     """A product that is saturated to int8 in its own scale, and then brought to the scale of the gate's sum."""
     stored = fixed_point.saturate(rescaled_product(rows, scale, weights, 0, product.scale) + product.zero_point, 8)
     return rescale(stored - product.zero_point, float32_ratio(product.scale, 1, total.scale))

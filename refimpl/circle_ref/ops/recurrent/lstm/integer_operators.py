@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from circle_ref.kernels import Array, Operand, Quantized, QuantizedOutput, Site, Spec, State, kernel
+from circle_ref.dispatch import Array, Node, Operand, Quantized, QuantizedOutput, State, TensorSpec, kernel
 from circle_ref.ops.recurrent.floats import is_symmetric
 from circle_ref.ops.recurrent.integers import int16_integer_bits, is_affine, is_int32_or_absent
 from circle_ref.ops.recurrent.lstm.integer_cells import IntegerCell, NarrowCell
@@ -12,19 +12,19 @@ from circle_ref.ops.recurrent.lstm.table_cell import TableCell
 from circle_ref.ops.recurrent.sequences import forwards, one_step
 
 
-def _is_integer_layer(site: Site, layer: Layer[Spec]) -> bool:
-    bias_type = "INT64" if site["x"].type == "INT16" else "INT32"
+def _is_integer_layer(node: Node, layer: Layer[TensorSpec]) -> bool:
+    bias_type = "INT64" if node["x"].type == "INT16" else "INT32"
     return (
-        site.options["fused_activation_function"] == "TANH"
+        node.options["fused_activation_function"] == "TANH"
         and all(_is_integer_gate(gate, bias_type) for gate in layer.gates.values())
         and (layer.projection_weights is None or is_symmetric(layer.projection_weights, "qi8"))
         and is_int32_or_absent(layer.projection_bias)
-        and is_affine(layer.output_state, site["x"].label)
+        and is_affine(layer.output_state, node["x"].label)
         and int16_integer_bits(layer.cell_state) in range(7)
     )
 
 
-def _is_integer_gate(gate: Gate[Spec], bias_type: str) -> bool:
+def _is_integer_gate(gate: Gate[TensorSpec], bias_type: str) -> bool:
     return (
         all(_is_int8_matrix(weights) for weights in (*gate.input_weights, gate.recurrent_weights))
         and all(is_symmetric(vector, "qi16") for vector in (gate.peephole, gate.norm_weights) if vector)
@@ -32,19 +32,19 @@ def _is_integer_gate(gate: Gate[Spec], bias_type: str) -> bool:
     )
 
 
-def _is_int8_matrix(weights: Spec) -> bool:
+def _is_int8_matrix(weights: TensorSpec) -> bool:
     return is_symmetric(weights, "qi8") and len(weights.tensor.shape or ()) == 2
 
 
-def _has_16_bit_sums(site: Site) -> bool:
-    return len(site.operator.intermediates or ()) == 5 and _is_integer_layer(site, single_layer(site["operands"]))
+def _has_16_bit_sums(node: Node) -> bool:
+    return len(node.operator.intermediates or ()) == 5 and _is_integer_layer(node, single_layer(node["operands"]))
 
 
-def _has_8_bit_products(site: Site) -> bool:
-    layer = single_layer(site["operands"])
+def _has_8_bit_products(node: Node) -> bool:
+    layer = single_layer(node["operands"])
     return (
-        len(site.operator.intermediates or ()) == 12
-        and _is_integer_layer(site, layer)
+        len(node.operator.intermediates or ()) == 12
+        and _is_integer_layer(node, layer)
         and int16_integer_bits(layer.cell_state) == 0
         and "input" not in layer.gates
         and all(gate.norm_weights and not gate.peephole for gate in layer.gates.values())
@@ -52,29 +52,29 @@ def _has_8_bit_products(site: Site) -> bool:
     )
 
 
-def _has_table_form(site: Site) -> bool:
-    layer = single_layer(site["operands"])
+def _has_table_form(node: Node) -> bool:
+    layer = single_layer(node["operands"])
     return (
-        site.arithmetic.lstm == "table"
-        and _is_integer_layer(site, layer)
+        node.arithmetic.lstm == "table"
+        and _is_integer_layer(node, layer)
         and "input" in layer.gates
         and not any(gate.norm_weights or gate.peephole for gate in layer.gates.values())
         and layer.projection_weights is None
     )
 
 
-def _as_output(h: Array, cell: IntegerCell, output: Spec) -> Array:
+def _as_output(h: Array, cell: IntegerCell, output: TensorSpec) -> Array:
     state = cell.layer.output_state.spec
     return Operand(state, state.saturate(h + state.zero_point)).converted_to(output).values
 
 
-@kernel("LSTM", types={"qi8"}, when=lambda site: is_full_kernel(site) and _has_16_bit_sums(site))
+@kernel("LSTM", types={"qi8"}, when=lambda node: is_full_kernel(node) and _has_16_bit_sums(node))
 def lstm_int8(
     x: Quantized,
     *operands: State | None,
     cell_clip: float,
     proj_clip: float,
-    intermediates: Sequence[Spec],
+    intermediates: Sequence[TensorSpec],
     output: QuantizedOutput,
 ) -> Array:
     """With five intermediate tensors and the activation TANH: int8 products, 16-bit gates and an int16 cell state.
@@ -93,13 +93,13 @@ def lstm_int8(
     return _as_output(one_step(cell.run, x.centered), cell, output)
 
 
-@kernel("LSTM", types={"qi8"}, when=lambda site: is_full_kernel(site) and _has_8_bit_products(site))
+@kernel("LSTM", types={"qi8"}, when=lambda node: is_full_kernel(node) and _has_8_bit_products(node))
 def lstm_int8_narrow(
     x: Quantized,
     *operands: State | None,
     cell_clip: float,
     proj_clip: float,
-    intermediates: Sequence[Spec],
+    intermediates: Sequence[TensorSpec],
     output: QuantizedOutput,
 ) -> Array:
     """With twelve intermediate tensors, for a layer with CIFG, normalization, projection and no peepholes.
@@ -135,7 +135,7 @@ def sequence_lstm_int8(
     cell_clip: float,
     proj_clip: float,
     time_major: bool,
-    intermediates: Sequence[Spec],
+    intermediates: Sequence[TensorSpec],
     output: QuantizedOutput,
 ) -> Array:
     """The int8 form of LSTM with five intermediate tensors, at every step."""

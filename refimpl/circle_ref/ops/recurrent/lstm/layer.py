@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from circle_ref.dispatch import Array, State, TensorSpec
 from circle_ref.errors import InvalidModelError, require
-from circle_ref.kernels import Array, Spec, State
-from circle_ref.numerics.shapes import require_rank, require_shape
+from circle_ref.shapes import require_rank, require_shape
 
-T = TypeVar("T", bound=State | Spec)
+T = TypeVar("T", bound=State | TensorSpec)
 
 GATES = ("input", "forget", "cell", "output")
 _NOTHING = (None,) * len(GATES)

@@ -1,19 +1,19 @@
 """The three LSTM operators on real numbers."""
 
+from circle_ref.dispatch import Node, Real, State, kernel
 from circle_ref.errors import require
-from circle_ref.kernels import Real, Site, State, kernel
 from circle_ref.model.types import FLOAT
-from circle_ref.numerics.activation import Activation
 from circle_ref.ops.recurrent.accuracy import RECURRENCE
 from circle_ref.ops.recurrent.floats import FLOAT64, Floats, real
 from circle_ref.ops.recurrent.hybrid import with_hybrid_form
 from circle_ref.ops.recurrent.lstm.cell import RealCell
 from circle_ref.ops.recurrent.lstm.layer import Layer, single_layer, two_layers
 from circle_ref.ops.recurrent.sequences import both_ways, forwards, one_step
+from circle_ref.quantization.activation import Activation
 
 
-def is_full_kernel(site: Site) -> bool:
-    return site.options["kernel_type"] == "FULL"
+def is_full_kernel(node: Node) -> bool:
+    return node.options["kernel_type"] == "FULL"
 
 
 def _require_matrices(layer: Layer[State]) -> None:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from circle_ref.kernels import Array, Operand, State
-from circle_ref.numerics.lookup_tables import logistic_int16, tanh_int16
-from circle_ref.numerics.rescaling import rescale, rescale_wide
+from circle_ref.dispatch import Array, Operand, State
 from circle_ref.ops.recurrent.integers import float32_ratio, integer_sums
 from circle_ref.ops.recurrent.lstm.integer_cells import Q0, Q3, IntegerCell, int16
 from circle_ref.ops.recurrent.lstm.layer import Gate
+from circle_ref.quantization.lookup_tables import logistic_int16, tanh_int16
+from circle_ref.quantization.requantize import rescale, rescale_wide
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,133 @@
+"""Users' own cases: Python recipes, and model or test.recipe files on seeded inputs."""
+
+import importlib
+import importlib.util
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from types import ModuleType
+
+import circle_ref
+from circle_recipes.catalog import Recipe, recipes_in
+from circle_recipes.graph import Call, Case
+from circle_ref import CircleError, InvalidInputError
+from circle_ref.inner import bound_inputs, definition_name, entry_point, read_samples
+from circle_ref.model import Model
+
+_SUFFIXES = (".recipe", ".circle", ".tflite", ".zip")
+
+
+class ModelRecipe(Recipe):
+    """A case made from a model file."""
+
+
+def user_recipes(sources: Sequence[str]) -> list[Recipe]:
+    recipes = [recipe for source in sources for recipe in _recipes_of(source)]
+    for id, count in Counter(recipe.id for recipe in recipes).items():
+        if count > 1:
+            raise InvalidInputError(f"{count} cases have the id {id}; to tell models apart, give a folder above them")
+    return recipes
+
+
+def _recipes_of(source: str) -> list[Recipe]:
+    path = Path(source)
+    is_module_name = all(part.isidentifier() for part in source.split(".")) and path.suffix.lower() not in _SUFFIXES
+    if not (path.exists() or is_module_name):
+        raise InvalidInputError(f"there is no file or folder {source}")
+    if path.suffix == ".py" or not path.exists():
+        recipes = [replace(recipe, build=partial(_built, recipe)) for recipe in recipes_in(imported(source))]
+    else:
+        found = _models_under(path) if path.is_dir() else [path]
+        recipes = [model_recipe(circle_ref.load(each), _name(each, path)) for each in found]
+    if not recipes:
+        raise InvalidInputError(f"{source} holds no cases")
+    return recipes
+
+
+def _built(recipe: Recipe) -> Case:
+    try:
+        return recipe.build()
+    except CircleError as error:
+        error.place = error.place or recipe.id
+        raise
+    except Exception as error:
+        raise InvalidInputError(f"the recipe raised {type(error).__name__}: {error}", recipe.id) from error
+
+
+def imported(source: str) -> ModuleType:
+    """A module of the user's, by its name or its .py file."""
+    path = Path(source)
+    try:
+        if path.suffix != ".py":
+            sys.path.append(str(Path.cwd()))
+            return importlib.import_module(source)
+        name = f"circle_user_file:{path.resolve()}".replace(".", "_")
+        if name not in sys.modules:
+            spec = importlib.util.spec_from_file_location(name, path)
+            assert spec and spec.loader
+            sys.path.append(str(path.resolve().parent))
+            sys.modules[name] = importlib.util.module_from_spec(spec)
+            spec.loader.exec_module(sys.modules[name])
+        return sys.modules[name]
+    except Exception as error:
+        raise InvalidInputError(
+            f"{source} is neither a path nor a module that loads ({type(error).__name__}: {error})"
+        ) from error
+
+
+def _models_under(folder: Path) -> Iterator[Path]:
+    """A package or a folder with a test.recipe counts as one model, whatever else it holds."""
+    if (folder / "metadata" / "MANIFEST").exists() or (folder / "test.recipe").exists():
+        yield folder
+        return
+    for path in sorted(folder.iterdir()):
+        if path.is_dir() and not path.is_symlink():
+            yield from _models_under(path)
+        elif path.suffix.lower() in _SUFFIXES and not path.name.startswith("."):
+            yield path
+
+
+def _name(path: Path, root: Path) -> str:
+    return path.resolve().name if path == root else path.relative_to(root).as_posix()
+
+
+def model_recipe(model: Model, name: str, calls: Sequence[Call] | None = None) -> Recipe:
+    """A case for a model. One that has a single kind of operator is filed under it, and any other under GRAPH."""
+    names = {definition_name(operator) for graph in model.subgraphs for operator in graph.operators}
+    operator = names.pop() if len(names) == 1 else "GRAPH"
+    id = f"{operator}/{name}"
+    return ModelRecipe(id, operator, partial(_case, id, model, calls))
+
+
+def _case(id: str, model: Model, calls: Sequence[Call] | None) -> Case:
+    return Case(id, model, tuple(calls or [Call(tuple(circle_ref.seeded_inputs(model)))]))
+
+
+def calls_from(
+    model: Model,
+    files: Sequence[Sequence[str]],
+    signatures: Sequence[str],
+    steps: int | None = None,
+    seed: int | None = None,
+) -> list[Call]:
+    """A call for each group of input files, or for each step on seeded inputs. Each further sample starts afresh."""
+    if files and (steps is not None or seed is not None):
+        raise InvalidInputError("--steps and --seed are for seeded inputs, and do not go with --inputs")
+    if steps is not None and steps < 1:
+        raise InvalidInputError("--steps must be at least 1")
+    count = len(files) or steps or len(signatures) or 1
+    if len(signatures) not in (0, 1, count):
+        raise InvalidInputError(f"there are {len(signatures)} signatures for {count} calls; give one, or one for each")
+    calls = []
+    for number in range(count):
+        signature = signatures[number % len(signatures)] if signatures else None
+        if files:
+            samples = list(read_samples(files[number], entry_point(model, signature).input_tensors))
+        else:
+            samples = [circle_ref.seeded_inputs(model, seed=(seed or 0) + number, signature=signature)]
+        for at, sample in enumerate(samples):
+            calls.append(Call(tuple(bound_inputs(entry_point(model, signature), sample)), signature, reset=at > 0))
+    return calls

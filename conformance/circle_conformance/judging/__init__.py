@@ -1,0 +1,1 @@
+"""Tolerances, and the comparison of arrays."""

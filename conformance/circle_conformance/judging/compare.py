@@ -1,0 +1,62 @@
+"""Judging arrays: type and shape first, then values."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import numpy as np
+
+from circle_conformance.judging.bounds import widened
+from circle_ref.model import types
+from circle_ref.model.types import Array
+
+Calls = Sequence[Sequence[Array]]
+
+
+def mismatch(got: Array, expected: Array, bound: Callable[[], Array | float]) -> str | None:
+    """What is wrong with an array, or None. The bound is asked for only if some element differs."""
+    if got.dtype.kind == "S":
+        got = got.astype(object)
+    if (got.dtype, got.shape) != (expected.dtype, expected.shape):
+        return f"is {got.dtype}{list(got.shape)}, expected {expected.dtype}{list(expected.shape)}"
+    error = errors(got, expected)
+    if not error.any():
+        return None
+    allowed = np.broadcast_to(bound(), error.shape)
+    excess = np.where(error > allowed, error - allowed, 0)
+    if not excess.any():
+        return None
+    worst = tuple(int(at) for at in np.unravel_index(np.argmax(excess), excess.shape))
+    return (
+        f"{np.count_nonzero(excess)} of {excess.size} elements are wrong; the worst, at {list(worst)},"
+        f" is {got[worst]!s} for {expected[worst]!s} (error {error[worst]:.3g}, bound {allowed[worst]:.3g})"
+    )
+
+
+def errors(got: Array, expected: Array) -> Array:
+    """The distance of each element. NaN matches NaN, and the largest float matches infinity, as TFLite clamps it."""
+    if expected.dtype.kind in "Ob":
+        return np.where(got == expected, 0.0, np.inf)
+    if expected.dtype.kind in "iu":
+        # In uint64 the difference is right even where both operands wrap.
+        larger, smaller = (np.asarray(pick(got, expected)).astype(np.uint64) for pick in (np.maximum, np.minimum))
+        return np.asarray(np.subtract(larger, smaller), np.float64)
+    got, wanted = widened(got), widened(expected)
+    with np.errstate(all="ignore"):
+        same = (got == wanted) | (np.isnan(got) & np.isnan(wanted))
+        if types.is_float(expected.dtype):
+            largest = np.nextafter(expected, np.zeros_like(expected)).astype(np.float64)
+            same |= np.isinf(wanted) & (got == largest)
+        return np.where(same, 0.0, np.nan_to_num(np.abs(got - wanted), nan=np.inf, posinf=np.inf))
+
+
+def first_mismatch(got: Calls, expected: Calls, bounds: Callable[[], Calls] | None = None) -> str | None:
+    """The same over all outputs of all calls. Without bounds, they must be equal."""
+    bound_of = cache(bounds) if bounds else None
+    for step, (arrays, wanted) in enumerate(zip(got, expected, strict=True)):
+        call = f"call {step}, " if len(expected) > 1 else ""
+        if len(arrays) != len(wanted):
+            return f"{call}{len(arrays)} outputs, expected {len(wanted)}"
+        for at, (array, want) in enumerate(zip(arrays, wanted, strict=True)):
+            if problem := mismatch(np.asarray(array), want, lambda: bound_of()[step][at] if bound_of else 0):  # noqa: B023
+                return f"{call}output {at}: {problem}"
+    return None

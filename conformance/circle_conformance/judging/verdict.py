@@ -1,0 +1,34 @@
+"""How one case ends on one runtime."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+FAILURES = ("wrong", "unsupported", "crashed", "timed out")
+KINDS = ("passed", *FAILURES, "skipped")
+
+
+class Verdict(NamedTuple):
+    kind: str
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Result:
+    """A verdict in a run of the suite."""
+
+    id: str
+    operator: str
+    type: str
+    kind: str
+    detail: str
+    listed_kind: str | None = None
+    listed_reason: str | None = None
+
+    @property
+    def surprise(self) -> str | None:
+        """How the verdict departs from the known failures, if it does."""
+        if self.kind == "skipped" or self.kind == (self.listed_kind or "passed"):
+            return None
+        if self.listed_kind is None:
+            return "new failure"
+        return f"{'stale entry' if self.kind == 'passed' else 'changed failure'}, listed as {self.listed_kind}"

@@ -1,0 +1,41 @@
+"""Which runtime is under test, and by which standard."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from circle_conformance.runners.command import Command
+from circle_conformance.runners.device import DeviceOutputs
+from circle_conformance.runners.runner import DEFAULT_TIMEOUT, Runner
+from circle_conformance.runners.worker import Worker
+
+
+@dataclass(frozen=True)
+class RuntimeChoice:
+    runtime: str | None = None
+    command: str | None = None
+    outputs: str | None = None
+    timeout: float = DEFAULT_TIMEOUT
+    arithmetic: str | None = None
+    compare: str | None = None
+    """Either "exact" or "one-step". Like the arithmetic, it defaults to the adapter's."""
+
+    @property
+    def name(self) -> str | None:
+        return self.runtime or self.command or self.outputs
+
+    def start(self) -> Runner:
+        runner: Runner
+        if self.command:
+            runner = Command(self.command, self.timeout)
+        elif self.outputs:
+            runner = DeviceOutputs(Path(self.outputs))
+        else:
+            runner = Worker(self.runtime or "", self.timeout)
+        runner.arithmetic = self.arithmetic or runner.arithmetic
+        runner.one_step = self.compare == "one-step" if self.compare else runner.one_step
+        return runner
+
+    def arguments(self) -> list[str]:
+        """The same choice on a command line."""
+        given = {name: value for name, value in vars(self).items() if value not in (None, DEFAULT_TIMEOUT)}
+        return [word for name, value in given.items() for word in (f"--{name}", str(value))]

@@ -1,0 +1,139 @@
+"""An operator bound to its kernel: operands are converted on the way in, and results on the way out."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from circle_ref.dispatch.accuracy import KernelCall
+from circle_ref.dispatch.choosing import KernelChoice
+from circle_ref.dispatch.context import Context
+from circle_ref.dispatch.declaration import Parameter
+from circle_ref.errors import InvalidModelError, require
+from circle_ref.fast.windows import Window
+from circle_ref.model import types
+from circle_ref.model.types import Array
+from circle_ref.quantization.tensors import Operand, State, TensorSpec
+
+_LOADERS: dict[str, Callable[[Operand], Any]] = {
+    "real": lambda operand: operand.real,
+    "weights": lambda operand: operand.dequantized,
+    "moved": lambda operand: operand.dequantized,
+    "ints": lambda operand: _as_int64(operand.values),
+    "stored": lambda operand: operand.values,
+    "state": lambda operand: State(operand.spec, operand.values),
+}
+
+
+class BoundKernel:
+    def __init__(
+        self, choice: KernelChoice, context: Context, intermediates: Sequence[TensorSpec], place: Hashable
+    ) -> None:
+        self.choice = choice
+        self._function = choice.kernel.function
+        self._moves_stored = choice.moves_stored_values
+        zeroed = choice.zeroed
+        self._loaders = [_zeros if spec in zeroed else self._loader(parameter) for parameter, spec in choice.inputs]
+        self._states = [at for at, (parameter, spec) in enumerate(choice.inputs) if spec and parameter.role == "state"]
+        node = choice.node
+        provided: dict[str, Callable[[], Any]] = {
+            "output": lambda: node.output,
+            "outputs": lambda: node.outputs,
+            "intermediates": lambda: tuple(intermediates),
+            "arithmetic": lambda: node.arithmetic,
+            "context": lambda: context,
+            "place": lambda: place,
+            "operator": lambda: node.operator,
+            "window": lambda: Window.from_options(node.options),
+            "zero": self._zero,
+        }
+        self._keywords: dict[str, Any] = {}
+        for name, parameter in choice.kernel.keywords.items():
+            if name in provided:
+                self._keywords[name] = provided[name]()
+            elif name in node.options:
+                self._keywords[name] = node.options[name]
+            else:
+                require(parameter.is_optional, f"option {name} is missing")
+
+    def _loader(self, parameter: Parameter) -> Callable[[Operand], Any]:
+        role = "stored" if parameter.role == "moved" and self._moves_stored else parameter.role
+        load: Callable[[Operand], Any] = _LOADERS.get(role, lambda operand: operand)
+        main = self.choice.main
+        if role.endswith("weights") and main is not None and main.label in types.FLOAT:
+            return lambda operand: load(operand.as_hybrid_weights())
+        return load
+
+    def _zero(self) -> Array:
+        moved = self.choice.specs("moved")
+        if not self._moves_stored:
+            return np.zeros((), np.float32)
+        if moved[0].type == "STRING":
+            return np.array(b"", object)
+        quantized = next((spec for spec in moved if spec.is_quantized), None)
+        return quantized.store(0.0) if quantized else np.zeros((), moved[0].dtype)
+
+    def _arguments(self, inputs: Sequence[Operand | None]) -> list[Any]:
+        arguments = [operand and load(operand) for load, operand in zip(self._loaders, inputs, strict=False)]
+        return arguments + [None] * (len(self._loaders) - len(arguments))
+
+    def _call(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> Sequence[Any]:
+        returned = self._function(*arguments, **keywords)
+        return returned if isinstance(returned, list | tuple) else () if returned is None else (returned,)
+
+    def __call__(self, inputs: Sequence[Operand | None]) -> tuple[list[Array], dict[int, Array]]:
+        """The stored values of each output, and of each state operand that was updated, by its position."""
+        arguments = self._arguments(inputs)
+        results, outputs = self._call(arguments, self._keywords), self.choice.outputs
+        if len(results) != len(outputs):
+            raise InvalidModelError(f"it gives {len(results)} results but has {len(outputs)} outputs")
+        stored = [self._stored(result, role, spec) for result, (role, spec) in zip(results, outputs, strict=True)]
+        return stored, {at: arguments[at].updated for at in self._states if arguments[at].updated is not None}
+
+    def _stored(self, result: Any, role: str, spec: TensorSpec) -> Array:
+        if isinstance(result, Operand):
+            return result.converted_to(spec).values
+        values = np.asarray(result, object if isinstance(result, bytes) else None)
+        is_number = role == "real" or (role == "moved" and not self._moves_stored)
+        if is_number and (spec.is_encoded or _kind(spec.dtype) == _kind(values.dtype) in "fc"):
+            return spec.store(values)
+        if values.dtype != spec.dtype:
+            given = types.type_of_dtype(values.dtype)
+            raise InvalidModelError(f"it gives {given}, but tensor {spec.tensor.name!r} is {spec.type}")
+        return values
+
+    def error_bound(self, inputs: Sequence[Operand | None], position: int, result: Array) -> Array | None:
+        """How far a correct runtime may be from a float result. None if it must be exact."""
+        bound, spec = self.choice.kernel.accuracy.bound, self.choice.node.outputs[position]
+        if bound is None or spec.label not in types.FLOAT | types.COMPLEX:
+            return None
+        arguments, parameters = self._arguments(inputs), self.choice.kernel.operands
+        named = {
+            each.name: tuple(arguments[at:]) if each.is_variadic else arguments[at]
+            for at, each in enumerate(parameters)
+        }
+
+        def rerun(**changes: Any) -> Array:
+            given = named | {name: changes.pop(name) for name in named if name in changes}
+            flat = [
+                one for each in parameters for one in (given[each.name] if each.is_variadic else [given[each.name]])
+            ]
+            return np.asarray(self._call(flat, self._keywords | changes)[position])
+
+        unit, least_normal = types.precision_of(spec.dtype)
+        call = KernelCall(named, self._keywords, Operand(spec, result).real, position, unit, rerun)
+        # Runtimes may flush subnormal results to zero.
+        return np.broadcast_to(np.nan_to_num(bound(call), nan=0.0, posinf=0.0) + least_normal, result.shape)
+
+
+def _zeros(operand: Operand) -> Array:
+    return np.zeros(operand.shape)
+
+
+def _kind(dtype: np.dtype[Any]) -> str:
+    return "f" if types.is_float(dtype) else dtype.kind
+
+
+def _as_int64(values: Array) -> Array:
+    # The greatest uint64 values stay far out of range instead of turning negative.
+    return np.asarray(np.minimum(values, 2**63 - 1) if values.dtype == np.uint64 else values).astype(np.int64)

@@ -1,0 +1,177 @@
+"""The `@kernel` declaration, and the table of all declared kernels."""
+
+import importlib
+import inspect
+import typing
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Any, TypeVar
+
+from circle_ref.dispatch.accuracy import EXACT, Accuracy
+from circle_ref.model import Operator
+from circle_ref.quantization.arithmetic import Arithmetic
+from circle_ref.quantization.tensors import Operand, State, TensorSpec
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+LITERT = "LiteRT's reference kernel"
+LUCI = "luci-interpreter"
+
+
+@dataclass(frozen=True)
+class Node:
+    """One operator in a model, as known before it runs. `node["weights"]` is an operand's spec, by parameter name."""
+
+    operator: Operator
+    operands: Mapping[str, Any]
+    outputs: tuple[TensorSpec, ...]
+    options: Mapping[str, Any]
+    arithmetic: Arithmetic
+
+    def __getitem__(self, name: str) -> Any:
+        return self.operands[name]
+
+    @property
+    def output(self) -> TensorSpec:
+        return self.outputs[0]
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    role: str
+    """The mark of an annotation in `roles`, or "operand", "state" or "stored"."""
+    is_optional: bool = False
+    is_variadic: bool = False
+
+
+@dataclass(frozen=True)
+class Kernel:
+    operator: str
+    function: Callable[..., Any]
+    types: frozenset[str]
+    accuracy: Accuracy = EXACT
+    main: str | None = None
+    when: Callable[[Node], bool] | None = None
+    rule: str | None = None
+    source: str = LITERT
+    ignores: Mapping[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def _signature(self) -> inspect.Signature:
+        return inspect.signature(self.function, eval_str=True)
+
+    @cached_property
+    def operands(self) -> tuple[Parameter, ...]:
+        parameters = self._signature.parameters.values()
+        return tuple(_described(each) for each in parameters if each.kind is not each.KEYWORD_ONLY)
+
+    @cached_property
+    def keywords(self) -> dict[str, Parameter]:
+        parameters = self._signature.parameters.values()
+        return {each.name: _described(each) for each in parameters if each.kind is each.KEYWORD_ONLY}
+
+    def result_roles(self, count: int) -> list[str]:
+        """The role of each result, for an operator with this many outputs."""
+        returned = self._signature.return_annotation
+        if typing.get_origin(returned) is list:
+            return [_role(typing.get_args(returned)[0])] * count
+        if typing.get_origin(returned) is tuple:
+            return [_role(each) for each in typing.get_args(returned)]
+        return [] if returned is None else [_role(returned)]
+
+    @cached_property
+    def computes_on_reals(self) -> bool:
+        """Whether it also serves as the dequantize, compute, quantize form of its operator."""
+        roles = [each.role for each in self.operands] + (self.result_roles(1) if self.main == "output" else [])
+        return "f32" in self.types and any(role in ("real", "moved") for role in roles)
+
+    @cached_property
+    def is_special(self) -> bool:
+        """Whether it serves only some operands of its types, and so is tried before the general kernels."""
+        return self.when is not None or any(each.role.startswith("quantized") for each in self.operands)
+
+
+def _described(parameter: inspect.Parameter) -> Parameter:
+    is_union = typing.get_origin(parameter.annotation) in (typing.Union, UnionType)
+    choices = typing.get_args(parameter.annotation) if is_union else (parameter.annotation,)
+    is_optional = NoneType in choices or parameter.default is not parameter.empty
+    return Parameter(parameter.name, _role(choices[0]), is_optional, parameter.kind is parameter.VAR_POSITIONAL)
+
+
+def _role(annotation: Any) -> str:
+    if typing.get_origin(annotation) is typing.Annotated:
+        return typing.get_args(annotation)[1]
+    return "operand" if annotation is Operand else "state" if annotation is State else "stored"
+
+
+_KERNELS: dict[str, list[Kernel]] = {}
+
+
+def kernel(
+    operator: str,
+    *,
+    types: Iterable[str],
+    accuracy: Accuracy = EXACT,
+    main: str | None = None,
+    when: Callable[[Node], bool] | None = None,
+    rule: str | None = None,
+    source: str = LITERT,
+    ignores: Mapping[str, str] | None = None,
+) -> Callable[[F], F]:
+    """Declare a function as the meaning of an operator for some types. Its docstring is the specification.
+
+    operator: the schema name, or "CUSTOM.code", or "STABLEHLO_CUSTOM_CALL.target".
+    types:    the labels that the main operand may have. Empty for an operator that has no one type.
+    main:     the parameter whose type selects the kernel, or "output". By default the first operand.
+    when:     a further condition for choosing this kernel.
+    rule:     "litert", "luci" or "hybrid" for integer arithmetic that a float kernel can stand in for.
+              "litert" is implied when all types are quantized, unless the kernel says "real" or "plain".
+    source:   where the definition comes from.
+    ignores:  for each option that has no effect on the result, the reason.
+    """
+    labels = frozenset(types)
+    if rule is None and labels and all(label.startswith("q") for label in labels):
+        rule = "litert"
+
+    def declare(function: F) -> F:
+        declared = Kernel(operator, function, labels, accuracy, main, when, rule, source, ignores or {})
+        _KERNELS.setdefault(operator, []).append(declared)
+        return function
+
+    return declare
+
+
+@cache
+def _sources() -> dict[str, bytes]:
+    """Every module under `ops` is found by itself, so there is no list to keep."""
+    package = Path(__file__).parents[1]
+    return {
+        ".".join(path.relative_to(package.parent).with_suffix("").parts): path.read_bytes()
+        for path in sorted(package.glob("ops/**/[!_.]*.py"))
+    }
+
+
+@cache
+def declared_kernels(operator: str) -> list[Kernel]:
+    """One operator's kernels. To start quickly, only the modules that hold its name in quotes are imported."""
+    quoted = f'"{operator}"'.encode(errors="replace")
+    for module, source in _sources().items():
+        if quoted in source:
+            importlib.import_module(module)
+    return _in_order(_KERNELS.get(operator, []))
+
+
+@cache
+def all_kernels() -> Mapping[str, list[Kernel]]:
+    for module in _sources():
+        importlib.import_module(module)
+    return {operator: _in_order(kernels) for operator, kernels in _KERNELS.items()}
+
+
+def _in_order(kernels: list[Kernel]) -> list[Kernel]:
+    """By module and then as declared, whichever module was imported first."""
+    return sorted(kernels, key=lambda kernel: kernel.function.__module__)

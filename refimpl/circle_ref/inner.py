@@ -1,0 +1,55 @@
+"""What the conformance package may use beyond the public names and `circle_ref.model`. It is not promised to users."""
+
+from circle_ref.atomic import write_text
+from circle_ref.cli import frame
+from circle_ref.dispatch.choosing import KernelChoice
+from circle_ref.dispatch.declaration import all_kernels
+from circle_ref.dispatch.lookup import definition_name
+from circle_ref.entry import Entry, Inputs, bound_inputs, entry_point
+from circle_ref.execution.events import Event, Observer
+from circle_ref.execution.interpreter import kernel_choices, observed_run
+from circle_ref.formats import to_bytes
+from circle_ref.formats.foreign import reading
+from circle_ref.formats.nnpackage import write_package
+from circle_ref.formats.recipe import read_recipe, recipe_lines
+from circle_ref.formats.tensor_files import read_samples, write_npz, write_raw
+from circle_ref.formats.tensor_files.npy import read_npz
+from circle_ref.formats.tensor_files.raw import read_raw_file
+from circle_ref.limits import checked_shape, limited_by
+from circle_ref.progress import Progress
+from circle_ref.quantization.arithmetic import arithmetic_named
+from circle_ref.quantization.tensors import Operand, TensorSpec
+from circle_ref.seeded import Stream
+
+__all__ = [
+    "Entry",
+    "Event",
+    "Inputs",
+    "KernelChoice",
+    "Observer",
+    "Operand",
+    "Progress",
+    "Stream",
+    "TensorSpec",
+    "all_kernels",
+    "arithmetic_named",
+    "bound_inputs",
+    "checked_shape",
+    "definition_name",
+    "entry_point",
+    "frame",
+    "kernel_choices",
+    "limited_by",
+    "observed_run",
+    "read_npz",
+    "read_raw_file",
+    "read_recipe",
+    "read_samples",
+    "reading",
+    "recipe_lines",
+    "to_bytes",
+    "write_npz",
+    "write_package",
+    "write_raw",
+    "write_text",
+]
