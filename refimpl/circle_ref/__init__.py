@@ -5,6 +5,7 @@ from circle_ref.conversions import dequantize, quantize
 from circle_ref.custom import custom_kernel
 from circle_ref.errors import (
     CircleError,
+    InternalError,
     InvalidInputError,
     InvalidModelError,
     LimitError,
@@ -24,6 +25,7 @@ __all__ = [
     "Builder",
     "CircleError",
     "Finding",
+    "InternalError",
     "Interpreter",
     "InvalidInputError",
     "InvalidModelError",

@@ -1,4 +1,4 @@
-"""The four things that can go wrong, as exceptions."""
+"""The things that can go wrong, as exceptions."""
 
 from typing import ClassVar
 
@@ -51,6 +51,12 @@ class UndefinedResultError(CircleError):
     """The model is valid, but it has no result for these inputs."""
 
     kind = "undefined result"
+
+
+class InternalError(CircleError):
+    """circle-ref's own code failed. The model is not to blame."""
+
+    kind = "internal error"
 
 
 def require(condition: object, rule: str) -> None:

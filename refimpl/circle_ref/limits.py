@@ -11,7 +11,9 @@ from circle_ref.errors import LimitError, require
 MAX_RANK = 32  # NumPy stops at 64 axes, and windows and tiles double the rank.
 BYTES_PER_SHARE = 2**16
 STEPS_PER_OPERATOR = 2**11  # Python's own cost of starting one, however small its operands.
+MOVES_PER_STEP = 128  # Elements that are only moved are copied in bulk, or not touched at all.
 _PRODUCTS_PER_STEP = 32
+_STEPS_PER_TURN = 4 * STEPS_PER_OPERATOR
 
 
 @dataclass(frozen=True)
@@ -102,3 +104,9 @@ def checked_shape(shape: Iterable[int]) -> tuple[int, ...]:
         raise LimitError(f"a tensor of shape {list(sizes)} is over the limit of {limit} elements (tensor_elements)")
     spend(math.prod(sizes))
     return sizes
+
+
+def checked_loop(turns: int) -> int:
+    """The number of turns of a loop inside a kernel, once it is known that they may be taken. They count as work."""
+    spend(turns * _STEPS_PER_TURN)
+    return turns

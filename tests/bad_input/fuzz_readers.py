@@ -27,8 +27,7 @@ from random import Random
 from file_kinds import KINDS
 from hypothesis import HealthCheck, Phase, given, seed, settings, strategies
 
-from circle_ref import CircleError, InvalidModelError, LimitError, Limits
-from circle_ref.execution.plan import NUMPY_REFUSALS
+from circle_ref import CircleError, InternalError, InvalidModelError, LimitError, Limits
 from circle_ref.limits import limited_by
 from circle_ref.progress import Progress
 
@@ -56,11 +55,11 @@ def _origin(error):
 
 
 def _outcome_of(error):
-    if not isinstance(error, CircleError):
+    if not isinstance(error, CircleError) or isinstance(error, InternalError):
         return "escape"
     if isinstance(error, LimitError) and isinstance(_origin(error), MemoryError):
         return "escape"
-    if type(error) is InvalidModelError and isinstance(error.__cause__, NUMPY_REFUSALS):
+    if type(error) is InvalidModelError and error.__cause__ is not None:
         return "last resort"
     return "malformed" if error.kind == "malformed file" else "refused"
 

@@ -19,10 +19,13 @@ _BOUNDS_TOLERANCE = 1e-3
 """Relative. Bounds are stored to four digits, and follow results that may differ by an ULP between platforms."""
 
 
-def golden_problem(reference: Reference, golden: Golden | None) -> str | None:
-    """How the reference's outputs or error bounds depart from its golden, or None."""
+def golden_problem(reference: Reference, golden: Golden | None, states_bounds: bool = False) -> str | None:
+    """How the reference's outputs or error bounds depart from its golden, or None.
+
+    A user's golden may leave its bounds out. The suite's state them all, so there a golden without bounds is exact.
+    """
     problem = output_problem(reference, golden)
-    if problem or golden is None or not golden.bounds:
+    if problem or golden is None or not (golden.bounds or states_bounds):
         return problem
     bounds = _summarized_bounds(reference)
     if _are_close(bounds, golden.bounds):

@@ -58,7 +58,9 @@ def _check(selection: Selection, store: Goldens) -> int:
 
     def problem_of(recipe: Recipe) -> str | None:
         try:
-            problem = golden_problem(Reference(recipe.build()), store.of(recipe.operator).get(recipe.id))
+            problem = golden_problem(
+                Reference(recipe.build()), store.of(recipe.operator).get(recipe.id), selection.is_suite
+            )
         except CircleError as error:
             problem = str(error)
         return problem and f"{recipe.id}: {problem}"

@@ -16,7 +16,7 @@ def test_golden(recipe: Recipe, settings: Settings) -> None:
     reference, store = Reference(recipe.build()), settings.selection.golden_store
     if store is None:
         pytest.skip("there are no goldens for these cases; give --goldens")
-    if problem := golden_problem(reference, store.of(recipe.operator).get(recipe.id)):
+    if problem := golden_problem(reference, store.of(recipe.operator).get(recipe.id), settings.selection.is_suite):
         pytest.fail(problem, pytrace=False)
 
 

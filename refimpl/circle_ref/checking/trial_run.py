@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 
 from circle_ref.dispatch.binding import BoundKernel
 from circle_ref.entry import entry_point, fits
-from circle_ref.errors import CircleError, LimitError, UndefinedResultError, UnsupportedError
-from circle_ref.execution.plan import Plan, at
+from circle_ref.errors import CircleError, InternalError, LimitError, UndefinedResultError, UnsupportedError
+from circle_ref.execution.locating import at
+from circle_ref.execution.plan import Plan
 from circle_ref.execution.seeded_inputs import seeded_inputs
 from circle_ref.limits import allow_work_for, spend
 from circle_ref.model import Model, types
@@ -40,6 +41,8 @@ def bound_kernels(model: Model, plan: Plan) -> tuple[dict[int, BoundKernel], lis
 
 
 def _rule(error: CircleError, otherwise: str) -> str:
+    if isinstance(error, InternalError):
+        return "internal-error"
     return "unsupported" if isinstance(error, UnsupportedError) else otherwise
 
 

@@ -8,8 +8,9 @@ from circle_ref.dispatch.choosing import KernelChoice
 from circle_ref.entry import Inputs, bound_inputs, entry_point
 from circle_ref.errors import CircleError, InvalidInputError
 from circle_ref.execution.events import Observer
+from circle_ref.execution.locating import at
 from circle_ref.execution.machine import Machine, Run
-from circle_ref.execution.plan import Plan, at
+from circle_ref.execution.plan import Plan
 from circle_ref.limits import Limits, allow_work_for, counting_work, limited_by, spend
 from circle_ref.model import Model
 from circle_ref.model.graph import require_model

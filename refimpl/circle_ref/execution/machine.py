@@ -10,8 +10,9 @@ from circle_ref.dispatch.lookup import kernels_of, why_not_executable
 from circle_ref.entry import entry_point
 from circle_ref.errors import InvalidModelError, LimitError, UnsupportedError, require
 from circle_ref.execution.events import Event, Observer
-from circle_ref.execution.plan import FAILURES, Plan, constant_bytes, located
-from circle_ref.limits import STEPS_PER_OPERATOR, active_limits, allow_work_for, spend
+from circle_ref.execution.locating import located
+from circle_ref.execution.plan import Plan, Step, constant_bytes
+from circle_ref.limits import active_limits, allow_work_for
 from circle_ref.model import Model, Subgraph, types
 from circle_ref.model.graph import ABSENT
 from circle_ref.model.structure import structural_errors
@@ -115,20 +116,29 @@ class Machine:
 
     def execute(self, plan: Plan, frame: dict[int, Operand], keep: Sequence[int] | None) -> None:
         """Run the operators, filling `frame`. Tensors are dropped after their last use, but for `keep` (None: all)."""
-        run, memory_limit = self.run, active_limits().memory_bytes
         for index in plan.variables:
-            frame.setdefault(index, self.state.get(("variable", plan.number, index)) or plan.initial_value(index))
-        for step in plan.steps:
-            if step.fills_variable and ("variable", plan.number, step.outputs[0]) in self.state:
-                continue
+            if index not in frame:
+                frame[index] = self.state.get(("variable", plan.number, index)) or self._initial_value(plan, index)
+        self._take(plan.steps, plan, frame, keep)
+        for index in plan.variables:
+            self.state["variable", plan.number, index] = frame[index]
+
+    def _initial_value(self, plan: Plan, variable: int) -> Operand:
+        frame: dict[int, Operand] = {}
+        if variable in plan.initializers:
+            self._take([plan.initializers[variable]], plan, frame, keep=None)
+        return frame.get(variable) or plan.initial_value(variable)
+
+    def _take(self, steps: Sequence[Step], plan: Plan, frame: dict[int, Operand], keep: Sequence[int] | None) -> None:
+        run, memory_limit = self.run, active_limits().memory_bytes
+        for step in steps:
             try:
                 inputs = [None if at == ABSENT else frame.get(at) or plan.initial_value(at) for at in step.inputs]
-                spend(STEPS_PER_OPERATOR + sum([each.values.size for each in inputs if each]))
-                outputs, updates = step.kernel(inputs)
+                outputs, updates = step.run(inputs)
                 run.live_bytes += sum(values.nbytes for values in outputs)
                 if run.live_bytes > memory_limit:
                     raise LimitError(f"the live tensors pass {memory_limit} bytes (memory_bytes)")
-            except FAILURES as error:
+            except Exception as error:
                 raise located(error, step.place)  # noqa: B904
             if run.observer:
                 run.observer(Event(step, inputs, outputs, updates))
@@ -139,5 +149,3 @@ class Machine:
             for index in step.last_uses:
                 if keep is not None and index not in keep:
                     run.live_bytes -= frame.pop(index).values.nbytes
-        for index in plan.variables:
-            self.state["variable", plan.number, index] = frame[index]

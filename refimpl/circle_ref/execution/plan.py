@@ -1,7 +1,6 @@
 """A subgraph made ready to run: constants decoded, kernels bound, and the last use of each tensor known."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,38 +9,15 @@ import numpy as np
 from circle_ref.dispatch.binding import BoundKernel
 from circle_ref.dispatch.choosing import choose
 from circle_ref.dispatch.context import Context
-from circle_ref.errors import CircleError, InvalidModelError, LimitError, require
-from circle_ref.limits import checked_shape
+from circle_ref.errors import require
+from circle_ref.execution.locating import at
+from circle_ref.limits import MOVES_PER_STEP, STEPS_PER_OPERATOR, checked_shape, spend
 from circle_ref.model import Model, Operator, storage
 from circle_ref.model.findings import Place
 from circle_ref.model.graph import ABSENT
 from circle_ref.model.structure import has_initial_value
+from circle_ref.model.types import Array
 from circle_ref.quantization.tensors import Operand, TensorSpec
-
-NUMPY_REFUSALS = (ValueError, IndexError, OverflowError, ZeroDivisionError, TypeError)
-
-
-def located(error: Exception, place: Place) -> CircleError:
-    """The error as one of ours, naming the innermost place where it arose."""
-    if isinstance(error, CircleError):
-        error.place = error.place or str(place)
-        return error
-    if isinstance(error, MemoryError | RecursionError):
-        return LimitError("the machine has too little memory or stack for it", str(place))
-    refusal = InvalidModelError(f"its operands or options do not fit together ({error})", str(place))
-    refusal.__cause__ = error
-    return refusal
-
-
-FAILURES = (CircleError, MemoryError, RecursionError, *NUMPY_REFUSALS)
-
-
-@contextmanager
-def at(place: Place) -> Iterator[None]:
-    try:
-        yield
-    except FAILURES as error:
-        raise located(error, place)  # noqa: B904
 
 
 def constant_bytes(model: Model) -> int:
@@ -59,10 +35,14 @@ class Step:
     """The tensors that nothing needs once this step is done."""
 
     @cached_property
-    def fills_variable(self) -> bool:
-        """Whether it is a DEQUANTIZE of a constant into a variable, which is how float16 models start their state."""
-        node = self.kernel.choice.node
-        return self.operator.name == "DEQUANTIZE" and node["x"].is_constant and node.output.tensor.is_variable
+    def _elements_per_step(self) -> list[int]:
+        return [MOVES_PER_STEP if parameter.role == "moved" else 1 for parameter, _ in self.kernel.choice.inputs]
+
+    def run(self, inputs: Sequence[Operand | None]) -> tuple[list[Array], dict[int, Array]]:
+        """Count the work of reading the operands, and call the kernel."""
+        rates = zip(inputs, self._elements_per_step, strict=False)
+        spend(STEPS_PER_OPERATOR + sum([operand.values.size // rate for operand, rate in rates if operand]))
+        return self.kernel(inputs)
 
 
 class Plan:
@@ -121,7 +101,21 @@ class Plan:
             return BoundKernel(choice, self._context, intermediates, (self.number, position))
 
     @cached_property
+    def initializers(self) -> dict[int, Step]:
+        """By variable, the DEQUANTIZE of a constant that gives its initial value, as float16 models write it."""
+        return {step.outputs[0]: step for step in self._all_steps if self._is_initializer(step)}
+
+    @cached_property
     def steps(self) -> list[Step]:
+        """What each run does."""
+        return [step for step in self._all_steps if not self._is_initializer(step)]
+
+    def _is_initializer(self, step: Step) -> bool:
+        is_dequantize = step.operator.name == "DEQUANTIZE"
+        return is_dequantize and self.specs[step.inputs[0]].is_constant and step.outputs[0] in self.variables
+
+    @cached_property
+    def _all_steps(self) -> list[Step]:
         needed = {ABSENT, *self.graph.inputs, *self.graph.outputs, *self.variables}
         kernels = [self.bind(position) for position in range(len(self.graph.operators))]
         steps = []

@@ -7,7 +7,8 @@ import numpy as np
 
 from circle_ref.dispatch.lookup import kernels_of
 from circle_ref.entry import entry_point
-from circle_ref.execution.plan import at, constant_bytes
+from circle_ref.execution.locating import at
+from circle_ref.execution.plan import constant_bytes
 from circle_ref.limits import checked_shape, counting_work, spend
 from circle_ref.model import Model, Operator, Subgraph, Tensor, types
 from circle_ref.model.findings import Place
