@@ -1,6 +1,7 @@
 """What the conformance package may use beyond the public names and `circle_ref.model`. It is not promised to users."""
 
 from circle_ref.atomic import write_text
+from circle_ref.checking.blame import blaming_seeded_inputs
 from circle_ref.cli import frame
 from circle_ref.dispatch.choosing import KernelChoice
 from circle_ref.dispatch.declaration import all_kernels
@@ -33,6 +34,7 @@ __all__ = [
     "TensorSpec",
     "all_kernels",
     "arithmetic_named",
+    "blaming_seeded_inputs",
     "bound_inputs",
     "checked_shape",
     "definition_name",

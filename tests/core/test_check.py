@@ -1,9 +1,11 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 import circle_ref
 from circle_ref import Builder, affine
+from circle_ref.checking.blame import blaming_seeded_inputs
 from circle_ref.model import OperatorCode
 
 
@@ -82,3 +84,62 @@ def test_deprecated_and_ambiguous_fields():
     operator = replace(model.subgraphs[0].operators[0], code=OperatorCode("SOFTMAX", stored=(0, 25)))
     odd = with_graph(model, data_format="CHANNELS_FIRST", operators=(operator,))
     assert {rule for _, rule, _, _ in found(odd)} == {"data-format", "operator-code", "missing-options", "zero-beta"}
+
+
+def test_an_axis_that_does_not_exist_is_an_error_whatever_the_sizes_and_indices():
+    dynamic = one_operator("CONCATENATION", ("FLOAT32", (-1, 2)), ("FLOAT32", (-1, 2)), options={"axis": 5})
+    indexed = one_operator("GATHER", ("FLOAT32", (3, 2)), ("INT32", ()), options={"axis": 2})
+    assert found(dynamic) == found(indexed) == [("error", "constraint", 0, None)]
+
+
+def test_sizes_that_some_input_would_satisfy_are_no_error():
+    joined = one_operator("CONCATENATION", ("FLOAT32", (-1, 2)), np.zeros((7, 2), np.float32), options={"axis": 1})
+    assert found(joined) == [("warning", "seeded-run", 0, None)]
+
+
+def branching(else_index, axis):
+    b = Builder()
+    for each in (0, axis):
+        branch = b.subgraph()
+        branch.outputs = [branch.tensor("FLOAT32", (2,))]
+        branch.operator("CONCATENATION", [branch.input("FLOAT32", (2,))], branch.outputs, {"axis": each})
+    b.outputs = [b.tensor("FLOAT32", (2,))]
+    options = {"then_subgraph_index": 1, "else_subgraph_index": else_index}
+    b.operator("IF", [b.constant(np.array(True)), b.input("FLOAT32", (2,))], b.outputs, options)
+    return [(each.severity, each.rule, each.subgraph) for each in circle_ref.check(b.build())]
+
+
+def test_a_branch_that_the_trial_run_does_not_take_is_checked_too():
+    assert branching(else_index=2, axis=0) == []
+    assert branching(else_index=9, axis=0) == [("error", "constraint", 0)]
+    assert branching(else_index=2, axis=3) == [("error", "constraint", 2)]
+
+
+def test_tensors_of_the_same_name():
+    b = Builder()
+    b.outputs = [b.tensor("FLOAT32", (2,), name="x")]
+    b.operator("RELU", [b.input("FLOAT32", (2,), name="x")], b.outputs)
+    assert found(b) == [("warning", "duplicate-name", None, 1)]
+
+
+@pytest.mark.parametrize("name", ["MAXIMUM", "ADD"])
+def test_an_operator_outside_the_quantization_contract(name):
+    def rules(zero_point):
+        b = Builder()
+        x, y = (b.input("INT16", (2,), quantization=affine(0.3, each)) for each in (0, zero_point))
+        b.outputs = [b.tensor("INT16", (2,), quantization=affine(0.3))]
+        b.operator(name, [x, y], b.outputs)
+        return [rule for _, rule, _, _ in found(b)]
+
+    assert (rules(0), rules(5)) == ([], ["quantization-contract"])
+
+
+def test_seeded_inputs_are_blamed_only_where_the_model_is_sound():
+    def failure(builder):
+        model = builder.build()
+        with pytest.raises(circle_ref.InvalidModelError) as raised, blaming_seeded_inputs(model):
+            circle_ref.run(model, circle_ref.seeded_inputs(model))
+        return str(raised.value)
+
+    assert "the seeded inputs do not suit" in failure(one_operator("RESHAPE", ("FLOAT32", (2, 3)), ("INT32", (2,))))
+    assert failure(one_operator("RESHAPE", ("FLOAT32", (2, 3)), np.int32([1, 1]))).startswith("invalid model")

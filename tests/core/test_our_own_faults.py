@@ -1,5 +1,7 @@
 """A fault in circle-ref must be noticed, and must not be blamed on the model."""
 
+from functools import wraps
+
 import numpy as np
 import pytest
 
@@ -19,10 +21,13 @@ def relu_model():
 
 @pytest.mark.parametrize("error", [TypeError, AttributeError, KeyError])
 def test_a_mistake_in_a_kernel_is_called_ours(monkeypatch, error):
-    def mistaken(*_):
+    kernel = next(each for each in all_kernels()["RELU"] if "f32" in each.types)
+
+    @wraps(kernel.function)
+    def mistaken(*_, **__):
         raise error("a wrong call")
 
-    monkeypatch.setattr(np, "maximum", mistaken)
+    monkeypatch.setitem(vars(kernel), "function", mistaken)
     with pytest.raises(circle_ref.InternalError, match=r"operator 0 \(RELU\).*bug in circle-ref"):
         circle_ref.run(relu_model(), [np.zeros(2, np.float32)])
     assert [finding.rule for finding in circle_ref.check(relu_model())] == ["internal-error"]

@@ -15,7 +15,11 @@ def oddities(model: Model, number: int) -> Iterator[Finding]:
     if graph.data_format != "CHANNELS_LAST":
         message = f"data_format {graph.data_format} is deprecated and ignored; the layout is channels-last"
         yield Place(model, number).warning("data-format", message)
+    first_named: dict[str, int] = {}
     for index, tensor in enumerate(graph.tensors):
+        if tensor.name and first_named.setdefault(tensor.name, index) != index:
+            message = f"tensor {first_named[tensor.name]} has the same name, so tools that go by names confuse the two"
+            yield Place(model, number, tensor=index).warning("duplicate-name", message)
         for rule, message in _of_tensor(model, tensor, index in graph.inputs, index in graph.outputs):
             yield Place(model, number, tensor=index).warning(rule, message)
     for at, operator in enumerate(graph.operators):

@@ -4,8 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from circle_ref.checking.binding import bound_kernels, constant_errors, missing_subgraphs
+from circle_ref.checking.contract import contract_warnings
+from circle_ref.checking.guesses import errors_for_any_input
 from circle_ref.checking.oddities import oddities
-from circle_ref.checking.trial_run import bound_kernels, constant_errors, trial_run
+from circle_ref.checking.trial_run import trial_run
 from circle_ref.execution.machine import Machine
 from circle_ref.limits import Limits, active_limits, counting_work, limited_by
 from circle_ref.model import Model
@@ -40,11 +43,14 @@ def check(model: Model, *, target: str | None = None, limits: Limits | None = No
         for number in sorted(set(range(len(model.subgraphs))) - broken):
             plan = machine.plan(number)
             kernels, refusals = bound_kernels(model, plan)
-            findings += [*constant_errors(model, plan), *refusals, *oddities(model, number)]
+            findings += [*constant_errors(model, plan), *refusals, *missing_subgraphs(machine, number)]
+            findings += [*oddities(model, number), *contract_warnings(model, number, kernels)]
             if runtime:
                 findings += runtime.findings(model, plan, kernels)
             if not is_sound:  # Operators may not call into subgraphs that are broken.
                 kernels = {at: each for at, each in kernels.items() if not each.choice.calls_subgraphs}
             if number == 0 or (number in entries and None not in broken):
                 findings += trial_run(model, plan, kernels, entries[number] if number else None)
+            else:
+                findings += errors_for_any_input(model, plan, kernels)
     return sorted(dict.fromkeys(findings), key=lambda finding: finding.severity)
