@@ -47,6 +47,7 @@ def custom_kernel(name: str, *, rtol: float = 0.0, atol: float = 0.0) -> Callabl
 
 
 def _has_encoded_tensor(node: Node) -> bool:
+    """Whether an operand or an output is quantized."""
     return any(spec and spec.is_encoded for spec in (*node["operands"], *node.outputs))
 
 

@@ -94,6 +94,17 @@ class Kernel:
         """Whether it serves only some operands of its types, and so is tried before the general kernels."""
         return self.when is not None or any(each.role.startswith("quantized") for each in self.operands)
 
+    @property
+    def applies_when(self) -> str | None:
+        """The words that complete "Applies when", with their full stop. None if the type alone decides."""
+        conditions = []
+        if contract := [each.name for each in (*self.operands, *self.keywords.values()) if each.role == "quantized"]:
+            names = ", ".join(f"`{name}`" for name in contract)
+            conditions.append(f"TFLite's quantization contract holds for {names}")
+        if self.when:
+            conditions.append(" ".join((self.when.__doc__ or "").split()).removeprefix("Whether ").removesuffix("."))
+        return "; and ".join(conditions) + "." if conditions else None
+
 
 def _described(parameter: inspect.Parameter) -> Parameter:
     is_union = typing.get_origin(parameter.annotation) in (typing.Union, UnionType)
@@ -127,7 +138,7 @@ def kernel(
     operator: the schema name, or "CUSTOM.code", or "STABLEHLO_CUSTOM_CALL.target".
     types:    the labels that the main operand may have. Empty for an operator that has no one type.
     main:     the parameter whose type selects the kernel, or "output". By default the first operand.
-    when:     a further condition for choosing this kernel.
+    when:     a further condition for choosing this kernel: a function whose docstring is one sentence, "Whether ...".
     rule:     "litert", "luci" or "hybrid" for integer arithmetic that a float kernel can stand in for.
               "litert" is implied when all types are quantized, unless the kernel says "real" or "plain".
     source:   where the definition comes from.

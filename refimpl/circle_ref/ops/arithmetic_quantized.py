@@ -19,6 +19,7 @@ _GREATEST_ZERO_POINT = 256
 
 
 def _has_integer_rule(node: Node) -> bool:
+    """Whether the operands' zero points lie within ±256, and the fused activation is a clamp."""
     zero_points_fit = all(abs(node[name].zero_point) <= _GREATEST_ZERO_POINT for name in "xy")
     return zero_points_fit and is_clamp(node.options.get("fused_activation_function", "NONE"))
 
@@ -28,6 +29,10 @@ def _exponent(spec: TensorSpec) -> int:
 
 
 def _adds_by_shifting(node: Node) -> bool:
+    """Whether the arithmetic is `litert`, an option table sets `pot_scale_int16`, the fused activation is a clamp, and
+    the three scales are powers of two (to within 0.001 in their base-2 logarithms) of which the output's equals the
+    greater of the operands'.
+    """
     # LiteRT reads a missing option table as false, although the schema's default is true.
     is_asked = node.operator.options is not None and node.options["pot_scale_int16"]
     specs = (node["x"], node["y"], node.output)
@@ -100,6 +105,9 @@ def _in_common_scale(x: Operand, y: Operand, headroom: int) -> tuple[Array, Arra
 
 
 def _resolves_sum(node: Node) -> bool:
+    """Whether the common scale, whose int16 headroom depends on whether the arithmetic is `luci`, is less than the
+    output's scale, the operands' zero points lie within ±256, and the fused activation is a clamp.
+    """
     common = _common_scale(node["x"], node["y"], _headroom(node.output, node.arithmetic))
     return common < node.output.scale and _has_integer_rule(node)
 
@@ -139,6 +147,9 @@ def sub_quantized(
 
 
 def _resolves_square(node: Node) -> bool:
+    """Whether the square of the common scale is less than the output's scale, and the operands' zero points lie within
+    ±256.
+    """
     return _common_scale(node["x"], node["y"], _SQUARE_HEADROOM) ** 2 < node.output.scale and _has_integer_rule(node)
 
 
@@ -152,7 +163,12 @@ def squared_difference_quantized(x: Quantized, y: Quantized, *, output: Quantize
     return output.saturate(rescale((first - second) ** 2, common**2 / output.scale) + output.zero_point)
 
 
-@kernel("SQUARED_DIFFERENCE", types={"qi16"}, when=lambda node: node.arithmetic.int16_squared_difference)
+def _squares_int16(node: Node) -> bool:
+    """Whether the arithmetic is `micro`."""
+    return node.arithmetic.int16_squared_difference
+
+
+@kernel("SQUARED_DIFFERENCE", types={"qi16"}, when=_squares_int16)
 def squared_difference_int16(x: Quantized, y: Quantized, *, output: QuantizedOutput) -> Array:
     """Only under the rule `int16_squared_difference`: as for int8, but with h = 0, so each operand loses a bit."""
     first, second, common = _in_common_scale(x, y, 0)
@@ -175,6 +191,9 @@ def mul_quantized(
 
 
 def _narrows_fractions(node: Node) -> bool:
+    """Whether the output has 8 bits and one scale, `x.scale * y.scale / output.scale` is 2**-23, and the fused
+    activation is a clamp.
+    """
     is_byte = node.output.label in ("qi8", "qu8") and node.output.is_per_tensor
     return is_byte and node["x"].scale * node["y"].scale / node.output.scale == 2**-23 and _has_integer_rule(node)
 

@@ -35,6 +35,7 @@ def l2_normalization(x: Real, *, fused_activation_function: Activation) -> Real:
 
 
 def _spans_minus_one_to_one(node: Node) -> bool:
+    """Whether there is no fused activation, and the output has scale 1/128 and the middle of its type as zero point."""
     output = node.output
     has_fixed_range = (output.scale, output.zero_point) == (1 / 128, output.limits[0] + 128)
     return has_fixed_range and node.options["fused_activation_function"] == "NONE"

@@ -52,6 +52,7 @@ def greater_equal(x: Real, y: Real) -> Array:
 
 
 def _scales_below_one(node: Node) -> bool:
+    """Whether both scales are below 1."""
     return node["x"].scale < 1 and node["y"].scale < 1
 
 

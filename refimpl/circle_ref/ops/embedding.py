@@ -29,6 +29,7 @@ def embedding_lookup(ids: Ints, table: Moved) -> Moved:
 
 
 def _gives_floats(node: Node) -> bool:
+    """Whether the output is a float."""
     return node.output.label in FLOAT
 
 

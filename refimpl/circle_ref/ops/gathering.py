@@ -49,6 +49,7 @@ def gather(table: Moved, indices: Ints, *, axis: int, batch_dims: int, output: T
 
 
 def _changes_quantization(node: Node) -> bool:
+    """Whether the output's type or quantization differs from the table's, or the table has several scales."""
     return not node["table"].stores_like(node.output)
 
 

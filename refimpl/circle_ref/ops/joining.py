@@ -46,6 +46,7 @@ def concatenation(*parts: Moved, axis: int, fused_activation_function: Activatio
 
 
 def _has_activation(node: Node) -> bool:
+    """Whether there is a fused activation."""
     return node.options["fused_activation_function"] != "NONE"
 
 
@@ -62,6 +63,7 @@ def concatenation_with_activation(*parts: Real, axis: int, fused_activation_func
 
 
 def _scales_differ(node: Node) -> bool:
+    """Whether a part's scale or zero point differs from the output's."""
     return not all(part.stores_like(node.output) for part in node["parts"])
 
 

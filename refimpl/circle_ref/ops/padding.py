@@ -35,6 +35,7 @@ def pad_with_value(x: Moved, paddings: Ints, value: Moved | None, *, zero: Array
 
 
 def _has_wide_value(node: Node) -> bool:
+    """Whether `value` is INT64 with no scale, and input and output have the same scale and zero point."""
     return node["value"].label == "i64" and node["x"].stores_like(node.output)
 
 

@@ -38,6 +38,7 @@ _MEAN = Accuracy("(K + 2) * u * M for a window of K elements, where M is the res
 
 
 def _keeps_integers(node: Node) -> bool:
+    """Whether input and output have the same type, scale and zero point, and the fused activation is a clamp."""
     x = node["x"]
     return (
         x.label == node.output.label

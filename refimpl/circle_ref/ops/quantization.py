@@ -23,6 +23,7 @@ def quantize(x: Real, *, output: TensorSpec) -> Real:
 
 
 def _has_one_ratio(node: Node) -> bool:
+    """Whether input and output have one scale each, and the output is qi8, qu8, qi16 or qi32."""
     return node.output.label in _REQUANTIZED and node["x"].is_per_tensor and node.output.is_per_tensor
 
 

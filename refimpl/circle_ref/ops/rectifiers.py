@@ -70,7 +70,12 @@ def leaky_relu(x: Real, *, alpha: float) -> Real:
     return np.where(x >= 0, x, alpha * x)
 
 
-@kernel("LEAKY_RELU", types=QUANTIZED, when=lambda node: math.isfinite(node.options["alpha"]))
+def _has_finite_alpha(node: Node) -> bool:
+    """Whether alpha is finite."""
+    return math.isfinite(node.options["alpha"])
+
+
+@kernel("LEAKY_RELU", types=QUANTIZED, when=_has_finite_alpha)
 def leaky_relu_quantized(x: Quantized, *, output: QuantizedOutput, alpha: float, arithmetic: Arithmetic) -> Array:
     """Negative values are rescaled by `x.scale * |alpha| / output.scale` and then take alpha's sign.
 
@@ -93,6 +98,7 @@ def prelu(x: Real, alpha: Real) -> Real:
 
 
 def _has_8_bit_alpha(node: Node) -> bool:
+    """Whether alpha has one scale, and is uint8 beside a uint8 input and int8 beside any other."""
     return node["alpha"].is_per_tensor and node["alpha"].type == ("UINT8" if node["x"].type == "UINT8" else "INT8")
 
 
@@ -108,6 +114,7 @@ def prelu_quantized(x: Quantized, alpha: QuantizedWeights, *, output: QuantizedO
 
 
 def _has_16_bit_alpha(node: Node) -> bool:
+    """Whether alpha is int16 with zero points of 0."""
     return node["alpha"].type == "INT16" and not node["alpha"].zero_points.any()
 
 

@@ -36,6 +36,7 @@ def _sum_and_divisor(x: Operand, axes: Array, keep_dims: bool) -> tuple[Array, i
 
 
 def _divides(node: Node) -> bool:
+    """Whether the arithmetic is `luci`, which divides by the count."""
     return node.arithmetic.mean == "division"
 
 

@@ -110,6 +110,7 @@ def resize_bilinear(x: Real, size: Ints, *, align_corners: bool, half_pixel_cent
 
 
 def _keeps_quantization(node: Node) -> bool:
+    """Whether input and output have the same type, scale and zero point."""
     return node["x"].stores_like(node.output)
 
 

@@ -1,7 +1,6 @@
 """LOGISTIC and TANH."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
@@ -25,19 +24,23 @@ def tanh(x: Real) -> Real:
     return np.tanh(x)
 
 
-def _in_fixed_point(scale: float, zero_point: int) -> Callable[[Node], bool]:
-    return lambda node: (
-        node.arithmetic.sigmoid == "fixed_point" and (node.output.scale, node.output.zero_point) == (scale, zero_point)
-    )
+def _logistic_in_fixed_point(node: Node) -> bool:
+    """Whether the arithmetic is `micro`, and the output has scale 1/256 and zero point -128."""
+    return node.arithmetic.sigmoid == "fixed_point" and (node.output.scale, node.output.zero_point) == (1 / 256, -128)
 
 
-@kernel("LOGISTIC", types={"qi8"}, when=_in_fixed_point(1 / 256, -128), source="tflite-micro")
+@kernel("LOGISTIC", types={"qi8"}, when=_logistic_in_fixed_point, source="tflite-micro")
 def logistic_fixed_point(x: Quantized, *, output: QuantizedOutput) -> Array:
     """x is rescaled to Q4, and gemmlowp's 32-bit logistic is rounded to 8 bits. The output has scale 1/256."""
     return output.saturate(shift_rounding(fixed_point.logistic(_as_q4(x), 4), 23) + output.zero_point)
 
 
-@kernel("TANH", types={"qi8"}, when=_in_fixed_point(1 / 128, 0), source="tflite-micro")
+def _tanh_in_fixed_point(node: Node) -> bool:
+    """Whether the arithmetic is `micro`, and the output has scale 1/128 and zero point 0."""
+    return node.arithmetic.sigmoid == "fixed_point" and (node.output.scale, node.output.zero_point) == (1 / 128, 0)
+
+
+@kernel("TANH", types={"qi8"}, when=_tanh_in_fixed_point, source="tflite-micro")
 def tanh_fixed_point(x: Quantized, *, output: QuantizedOutput) -> Array:
     """x is rescaled to Q4, and gemmlowp's 32-bit tanh is rounded to 8 bits. The output has scale 1/128."""
     return output.saturate(shift_rounding(fixed_point.tanh(_as_q4(x), 4), 24))
@@ -63,6 +66,7 @@ def tanh_8_bit(x: Quantized, *, output: QuantizedOutput) -> Array:
 
 
 def _gives_q0(node: Node) -> bool:
+    """Whether the output has scale 1/32768."""
     return node.output.scale == 2**-15
 
 

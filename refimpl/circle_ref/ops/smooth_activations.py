@@ -48,6 +48,7 @@ def hard_swish(x: Real) -> Real:
 
 
 def _output_is_coarser(node: Node) -> bool:
+    """Whether x's scale is less than 128 times the output's."""
     return node["x"].scale / 128 < node.output.scale
 
 

@@ -89,6 +89,9 @@ def _spans_zero_to_one(output: TensorSpec, zero_point: int) -> bool:
 
 
 def _fits_fixed_point(node: Node) -> bool:
+    """Whether the arithmetic is `litert` or `micro`, `beta * x.scale` is above 2**-26, and the output has x's type and
+    scale 1/256, or is int16 with scale 1/65536, with its least value as zero point.
+    """
     x, output = node["x"], node.output
     return (
         node.arithmetic.softmax == "fixed_point"
@@ -127,6 +130,7 @@ def softmax_8_bit(x: Quantized, *, output: TensorSpec, beta: float) -> Array:
 
 
 def _fits_float_table(node: Node) -> bool:
+    """Whether the output's zero point is its least value, and beta is finite and not negative."""
     return node.output.zero_point == node.output.limits[0] and 0 <= node.options["beta"] < math.inf
 
 
@@ -149,6 +153,7 @@ def softmax_float_table(x: Quantized, *, output: QuantizedOutput, beta: float) -
 
 
 def _fits_int16_tables(node: Node) -> bool:
+    """Whether the output has scale 1/32768, and beta is finite and not negative."""
     return _spans_zero_to_one(node.output, 0) and 0 <= node.options["beta"] < math.inf
 
 
@@ -183,13 +188,12 @@ def _spans_minus_16_to_zero(node: Node) -> bool:
     return (node.output.scale, node.output.zero_point) == (1 / 16, node.output.limits[1])
 
 
-@kernel(
-    "LOG_SOFTMAX",
-    types=_EIGHT_BIT,
-    when=lambda node: node.arithmetic.softmax == "float_table" and _spans_minus_16_to_zero(node),
-    rule="luci",
-    source=LUCI,
-)
+def _log_fits_float_table(node: Node) -> bool:
+    """Whether the arithmetic is `luci`, and the output has scale 1/16 and its greatest value as zero point."""
+    return node.arithmetic.softmax == "float_table" and _spans_minus_16_to_zero(node)
+
+
+@kernel("LOG_SOFTMAX", types=_EIGHT_BIT, when=_log_fits_float_table, rule="luci", source=LUCI)
 def log_softmax_float_table(x: Quantized, *, output: QuantizedOutput) -> Array:
     """`x - (max(x) + log(sum(e)))` for the exponentials e, with each step in float32. Ties go to even."""
     _, sums = _float32_exponentials(x, 1)
@@ -198,7 +202,12 @@ def log_softmax_float_table(x: Quantized, *, output: QuantizedOutput) -> Array:
     return output.saturate(np.rint(x.scale / output.scale * stored - offset) + output.zero_point)
 
 
-@kernel("LOG_SOFTMAX", types=_EIGHT_BIT, when=lambda node: _spans_minus_16_to_zero(node) and node["x"].scale > 2**-26)
+def _log_fits_fixed_point(node: Node) -> bool:
+    """Whether `x.scale` is above 2**-26, and the output has scale 1/16 and its greatest value as zero point."""
+    return _spans_minus_16_to_zero(node) and node["x"].scale > 2**-26
+
+
+@kernel("LOG_SOFTMAX", types=_EIGHT_BIT, when=_log_fits_fixed_point)
 def log_softmax_8_bit(x: Quantized, *, output: QuantizedOutput) -> Array:
     """`x - max(x)` in Q5, less the fixed-point logarithm of the sum that 8-bit SOFTMAX forms.
 

@@ -11,14 +11,16 @@ from circle_ref.ops.recurrent.floats import FLOAT64, Floats, is_symmetric
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def _has_int8_weights(node: Node) -> bool:
+def _is_hybrid(node: Node) -> bool:
+    """Whether the arithmetic is `litert` or `micro`, some weights are int8 with one scale and zero point 0, and any
+    `kernel_type` is FULL.
+    """
     groups = [each if isinstance(each, tuple) else (each,) for each in node.operands.values()]
-    return any(spec and is_symmetric(spec.as_hybrid_weights, "qi8") for group in groups for spec in group)
+    has_int8 = any(spec and is_symmetric(spec.as_hybrid_weights, "qi8") for group in groups for spec in group)
+    return has_int8 and node["x"].label == "f32" and node.options.get("kernel_type", "FULL") == "FULL"
 
 
-def with_hybrid_form(
-    operator: str, accuracy: Accuracy, when: Callable[[Node], bool] = lambda _: True
-) -> Callable[[F], F]:
+def with_hybrid_form(operator: str, accuracy: Accuracy) -> Callable[[F], F]:
     """Declare a second kernel, which takes the float kernel's operands and options and `asymmetric_quantize_inputs`."""
 
     def declare(float_kernel: F) -> F:
@@ -34,13 +36,7 @@ def with_hybrid_form(
         option = inspect.signature(hybrid).parameters["asymmetric_quantize_inputs"]
         hybrid.__dict__["__signature__"] = signature.replace(parameters=[*signature.parameters.values(), option])
         hybrid.__name__ = f"{float_kernel.__name__}_hybrid"
-        kernel(
-            operator,
-            types=FLOAT32,
-            accuracy=accuracy,
-            rule="hybrid",
-            when=lambda node: when(node) and node["x"].label == "f32" and _has_int8_weights(node),
-        )(hybrid)
+        kernel(operator, types=FLOAT32, accuracy=accuracy, rule="hybrid", when=_is_hybrid)(hybrid)
         return float_kernel
 
     return declare

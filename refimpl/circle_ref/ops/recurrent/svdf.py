@@ -100,6 +100,10 @@ def svdf(
 
 
 def _is_integer_svdf(node: Node) -> bool:
+    """Whether the state is int16 with zero point 0 (or int8, if the arithmetic is `micro`), the time weights have its
+    type and the feature weights are int8, both with one scale and zero point 0, any bias is int32, and the activation
+    is NONE or RELU.
+    """
     state = node["state"]
     return (
         (is_symmetric(state, "qi16") or (node.arithmetic.svdf_int8_state and is_affine(state, "qi8")))

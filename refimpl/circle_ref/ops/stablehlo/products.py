@@ -26,7 +26,9 @@ _PRECISION = {"precision_config": "it only allows an accelerator to be less exac
 
 
 def _types_fit(node: Node) -> bool:
-    """Both sides have one type, or only the right one is quantized. The result's may be wider."""
+    """Whether both sides have one type or only the right one is quantized, and the output has the left one's type or a
+    wider one of its kind.
+    """
     lhs, rhs = node["lhs"], node["rhs"]
     is_hybrid = lhs.label in FLOAT and rhs.is_encoded
     return (is_hybrid or lhs.label == rhs.label) and is_promotable(lhs, node.output)

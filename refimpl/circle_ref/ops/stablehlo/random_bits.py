@@ -12,6 +12,7 @@ from circle_ref.ops.stablehlo.constraints import static_shape
 
 
 def _has_wide_integers(node: Node) -> bool:
+    """Whether the second output is an integer of 32 or 64 bits."""
     return node.outputs[1].label in ("i32", "u32", "i64", "u64")
 
 

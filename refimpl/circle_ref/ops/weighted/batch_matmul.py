@@ -55,6 +55,7 @@ def batch_matmul(x: Real, weights: Weights, *, adjoint_lhs: bool, adjoint_rhs: b
 
 
 def _has_weights_on_the_left(node: Node) -> bool:
+    """Whether the left operand is a constant and the right one is not."""
     return node["weights"].is_constant and not node["x"].is_constant
 
 
@@ -69,13 +70,14 @@ def _column_axis(node: Node) -> int:
     return -2 if node.options["adjoint_rhs"] else -1
 
 
-@kernel(
-    "BATCH_MATMUL",
-    types=FLOAT32,
-    when=lambda node: is_hybrid(node, ("qi8",), _column_axis(node)),
-    rule="hybrid",
-    accuracy=HYBRID,
-)
+def _is_hybrid(node: Node) -> bool:
+    """Whether the arithmetic is `litert` or `micro`, and the weights are int8 with zero points of 0 and one scale, or
+    one for each column.
+    """
+    return is_hybrid(node, ("qi8",), _column_axis(node))
+
+
+@kernel("BATCH_MATMUL", types=FLOAT32, when=_is_hybrid, rule="hybrid", accuracy=HYBRID)
 def batch_matmul_hybrid(
     x: Real, weights: QuantizedWeights, *, adjoint_lhs: bool, adjoint_rhs: bool, asymmetric_quantize_inputs: bool
 ) -> Real:
@@ -86,6 +88,9 @@ def batch_matmul_hybrid(
 
 
 def _in_tflite_scheme(node: Node) -> bool:
+    """Whether both operands are int8 with one scale, or the right one is int8 or of the left one's type, with zero
+    points of 0 and one scale or one for each column.
+    """
     x, weights = node["x"], node["weights"]
     if x.label == "qi8" and weights.is_per_tensor:
         return weights.label == "qi8"
@@ -120,6 +125,9 @@ def batch_matmul_quantized(
 
 
 def _gives_bare_sums(node: Node) -> bool:
+    """Whether the right operand is int8, and the output is int32 with no scale, or with zero point 0 and the product of
+    the operands' single scales.
+    """
     x, weights, output = node["x"], node["weights"], node.output
     if weights.type != "INT8" or output.type != "INT32":
         return False

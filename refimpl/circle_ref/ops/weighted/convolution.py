@@ -7,6 +7,7 @@ from circle_ref.dispatch import (
     LUCI,
     Arithmetic,
     Array,
+    Node,
     Operand,
     Quantized,
     QuantizedOutput,
@@ -40,7 +41,14 @@ def conv_2d(
     return biased(correlate(x, weights.astype(np.float64), window), bias, fused_activation_function)
 
 
-@kernel("CONV_2D", types=FLOAT32, when=lambda node: is_hybrid(node, ("qi8", "qi4"), 0), rule="hybrid", accuracy=HYBRID)
+def _is_hybrid(node: Node) -> bool:
+    """Whether the arithmetic is `litert` or `micro`, and the weights are int8 or int4 with zero points of 0 and one
+    scale, or one for each output channel.
+    """
+    return is_hybrid(node, ("qi8", "qi4"), 0)
+
+
+@kernel("CONV_2D", types=FLOAT32, when=_is_hybrid, rule="hybrid", accuracy=HYBRID)
 def conv_2d_hybrid(
     x: Real, weights: QuantizedWeights, bias: Weights | None, *, window: Window, fused_activation_function: Activation
 ) -> Real:

@@ -7,6 +7,7 @@ from circle_ref.dispatch import (
     LUCI,
     Arithmetic,
     Array,
+    Node,
     Operand,
     Quantized,
     QuantizedOutput,
@@ -42,9 +43,14 @@ def depthwise_conv_2d(
     return biased(correlate_depthwise(x, weights.astype(np.float64), window), bias, fused_activation_function)
 
 
-@kernel(
-    "DEPTHWISE_CONV_2D", types=FLOAT32, when=lambda node: is_hybrid(node, ("qi8",), 3), rule="hybrid", accuracy=HYBRID
-)
+def _is_hybrid(node: Node) -> bool:
+    """Whether the arithmetic is `litert` or `micro`, and the weights are int8 with zero points of 0 and one scale, or
+    one for each output channel.
+    """
+    return is_hybrid(node, ("qi8",), 3)
+
+
+@kernel("DEPTHWISE_CONV_2D", types=FLOAT32, when=_is_hybrid, rule="hybrid", accuracy=HYBRID)
 def depthwise_conv_2d_hybrid(
     x: Real, weights: QuantizedWeights, bias: Weights | None, *, window: Window, fused_activation_function: Activation
 ) -> Real:

@@ -81,6 +81,9 @@ def _is_unshuffled(node: Node) -> bool:
 
 
 def _is_hybrid(node: Node) -> bool:
+    """Whether the arithmetic is `litert` or `micro`, and the weights are unshuffled int8, int4 or int2 with zero points
+    of 0 and one scale, or one for each row.
+    """
     return _is_unshuffled(node) and is_hybrid(node, NARROW_SIGNED, 0)
 
 
@@ -101,6 +104,7 @@ def fully_connected_hybrid(
 
 
 def _is_blockwise(node: Node) -> bool:
+    """Whether the arithmetic is `litert` or `micro`, and the weights are unshuffled int4, scaled block by block."""
     return _is_unshuffled(node) and node["weights"].is_blockwise and node["weights"].type == "INT4"
 
 
@@ -162,6 +166,11 @@ def _requantized(
 
 
 def _in_tflite_scheme(node: Node) -> bool:
+    """Whether the weights are unshuffled, with one scale, or with one for each row and zero points of 0; a uint8 input
+    has uint8 weights of one scale and a uint8 or int16 output; any other input has an output of its type, and signed
+    weights of its type or of at most 8 bits; the output has one scale; any bias is int32 or int64 with zero points of
+    0, and the fused activation is a clamp.
+    """
     x, weights, output = node["x"], node["weights"], node.output
     if not (_is_unshuffled(node) and ends_in_integers(node) and is_scaled_along(weights, 0) and output.is_per_tensor):
         return False
@@ -210,6 +219,10 @@ def fully_connected_quantized(
 
 
 def _is_shuffled(node: Node) -> bool:
+    """Whether `weights_format` is SHUFFLED4x16INT8, input and weights are uint8 with one scale and zero point 128, the
+    output is int16 with one scale, any bias is int32 or int64 with zero points of 0, and the fused activation is a
+    clamp.
+    """
     x, weights, output = node["x"], node["weights"], node.output
     centered_at_128 = all(
         each.label == "qu8" and each.is_per_tensor and each.zero_point == 128 for each in (x, weights)

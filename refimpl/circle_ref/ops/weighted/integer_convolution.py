@@ -16,7 +16,10 @@ from circle_ref.quantization.activation import Activation, clamp_range
 
 
 def in_tflite_scheme(node: Node) -> bool:
-    """uint8 with per-tensor uint8 weights, or int8 and int16 with symmetric weights of at most 8 bits."""
+    """Whether the weights are uint8 with one scale beside a uint8 input, or else signed with at most 8 bits, zero
+    points of 0 and one scale or one for each output channel; any bias is int32 or int64 with zero points of 0, and the
+    fused activation is a clamp.
+    """
     weights = node["weights"]
     if node["x"].label == "qu8":
         return weights.label == "qu8" and weights.is_per_tensor and _can_rescale(node)
@@ -24,7 +27,10 @@ def in_tflite_scheme(node: Node) -> bool:
 
 
 def in_luci_scheme(node: Node) -> bool:
-    """uint8 with per-channel uint8 weights, or int16 with symmetric int16 weights."""
+    """Whether the weights are in one of ONE's own schemes: uint8 with a scale for each output channel beside a uint8
+    input, or int16 with zero points of 0 beside an int16 input; any bias is int32 or int64 with zero points of 0, and
+    the fused activation is a clamp.
+    """
     return _has_one_weights(node["x"], node["weights"]) and _can_rescale(node)
 
 

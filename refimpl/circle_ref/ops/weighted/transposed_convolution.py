@@ -8,6 +8,7 @@ from circle_ref.dispatch import (
     Arithmetic,
     Array,
     Ints,
+    Node,
     Operand,
     Quantized,
     QuantizedOutput,
@@ -48,14 +49,14 @@ def transpose_conv(
     return biased(spread(x, weights.astype(np.float64), window, output_shape), bias, fused_activation_function)
 
 
-@kernel(
-    "TRANSPOSE_CONV",
-    types=FLOAT32,
-    main="x",
-    when=lambda node: is_hybrid(node, ("qi8",), 0),
-    rule="hybrid",
-    accuracy=HYBRID_FLOAT_SUM,
-)
+def _is_hybrid(node: Node) -> bool:
+    """Whether the arithmetic is `litert` or `micro`, and the weights are int8 with zero points of 0 and one scale, or
+    one for each output channel.
+    """
+    return is_hybrid(node, ("qi8",), 0)
+
+
+@kernel("TRANSPOSE_CONV", types=FLOAT32, main="x", when=_is_hybrid, rule="hybrid", accuracy=HYBRID_FLOAT_SUM)
 def transpose_conv_hybrid(
     output_shape: Ints,
     weights: QuantizedWeights,

@@ -64,6 +64,9 @@ def _is_unit_uint8(spec: TensorSpec) -> bool:
 
 
 def _is_uint8_cell(node: Node) -> bool:
+    """Whether `kernel_type` is BASIC; x, h and `joined` are uint8 with scale 1/128 and zero point 128; c is int16 with
+    scale 2**-11 and `sums` with 2**-12; and the uint8 weights and int32 bias have one scale each.
+    """
     h, c, joined, sums = node.outputs
     return (
         node.options["kernel_type"] == "BASIC"

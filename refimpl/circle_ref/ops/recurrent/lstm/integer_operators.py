@@ -37,6 +37,9 @@ def _is_int8_matrix(weights: TensorSpec) -> bool:
 
 
 def _has_16_bit_sums(node: Node) -> bool:
+    """Whether there are five intermediate tensors, the activation is TANH, and the operands have the types of LSTM's
+    int8 form.
+    """
     return len(node.operator.intermediates or ()) == 5 and _is_integer_layer(node, single_layer(node["operands"]))
 
 
@@ -53,6 +56,9 @@ def _has_8_bit_products(node: Node) -> bool:
 
 
 def _has_table_form(node: Node) -> bool:
+    """Whether the arithmetic is `micro`, the activation is TANH, the operands have the types given here, and the layer
+    has no CIFG, peepholes, normalization or projection.
+    """
     layer = single_layer(node["operands"])
     return (
         node.arithmetic.lstm == "table"
@@ -68,7 +74,14 @@ def _as_output(h: Array, cell: IntegerCell, output: TensorSpec) -> Array:
     return Operand(state, state.saturate(h + state.zero_point)).converted_to(output).values
 
 
-@kernel("LSTM", types={"qi8"}, when=lambda node: is_full_kernel(node) and _has_16_bit_sums(node))
+def _is_full_with_16_bit_sums(node: Node) -> bool:
+    """Whether `kernel_type` is FULL, there are five intermediate tensors, the activation is TANH, and the operands have
+    the types given here.
+    """
+    return is_full_kernel(node) and _has_16_bit_sums(node)
+
+
+@kernel("LSTM", types={"qi8"}, when=_is_full_with_16_bit_sums)
 def lstm_int8(
     x: Quantized,
     *operands: State | None,
@@ -93,7 +106,14 @@ def lstm_int8(
     return _as_output(one_step(cell.run, x.centered), cell, output)
 
 
-@kernel("LSTM", types={"qi8"}, when=lambda node: is_full_kernel(node) and _has_8_bit_products(node))
+def _is_full_with_8_bit_products(node: Node) -> bool:
+    """Whether `kernel_type` is FULL, there are twelve intermediate tensors, the activation is TANH, the operands have
+    the types given here, and the layer has CIFG, normalization, projection and no peepholes.
+    """
+    return is_full_kernel(node) and _has_8_bit_products(node)
+
+
+@kernel("LSTM", types={"qi8"}, when=_is_full_with_8_bit_products)
 def lstm_int8_narrow(
     x: Quantized,
     *operands: State | None,

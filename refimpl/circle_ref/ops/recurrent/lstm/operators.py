@@ -21,7 +21,7 @@ def _require_matrices(layer: Layer[State]) -> None:
     require(not is_diagonal, "only UNIDIRECTIONAL_SEQUENCE_LSTM takes diagonal recurrent weights")
 
 
-@with_hybrid_form("LSTM", RECURRENCE, when=is_full_kernel)
+@with_hybrid_form("LSTM", RECURRENCE)
 @kernel("LSTM", types=FLOAT, accuracy=RECURRENCE)
 def lstm(
     x: Real,
