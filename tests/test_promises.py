@@ -1,5 +1,7 @@
 """What a release offered and stored keeps working. Add to these; never change or regenerate what is here."""
 
+import hashlib
+import importlib
 import inspect
 from pathlib import Path
 
@@ -14,9 +16,14 @@ from circle_conformance.cases.reference import Reference, run_case
 from circle_conformance.judging.compare import first_mismatch
 from circle_conformance.known_failures import KnownFailures
 from circle_conformance.selection import Selection
+from circle_golden.store import Goldens
+from circle_recipes.catalog import all_recipes
+from circle_ref.cli import driver
 
 STORED = Path(__file__).parent / "stored"
 FORMAT_1 = STORED / "1"
+RELEASED_IDS = {1: "268be84675e29fe38c6a7d7121a2db4fcde32c2b5b1c22237e1b84a6d3179728"}
+"""By edition, the digest of its case ids."""
 
 
 def public_interface():
@@ -29,14 +36,44 @@ def public_interface():
             for path, each in named.items():
                 is_error = inspect.isclass(each) and issubclass(each, Exception)
                 has_signature = inspect.isfunction(each) or (inspect.isclass(each) and not is_error)
-                yield package.__name__, path, list(inspect.signature(each).parameters) if has_signature else []
+                yield package.__name__, path, inspect.signature(each).parameters if has_signature else {}
 
 
 def test_every_promised_name_is_there_with_its_parameters_in_order():
     offered = {f"{package}.{path}": parameters for package, path, parameters in public_interface()}
     for line in (STORED / "interface.txt").read_text().splitlines():
         name, *parameters = line.split()
-        assert [each for each in offered[name] if each in parameters] == parameters, name
+        kept = [key for key, each in offered[name].items() if key in parameters or each.kind <= each.VAR_POSITIONAL]
+        assert kept[: len(parameters)] == parameters, name
+        added = [each for key, each in offered[name].items() if parameters and key not in parameters]
+        assert all(each.default is not each.empty for each in added), name
+
+
+@pytest.mark.parametrize("line", (STORED / "commands.txt").read_text().splitlines())
+def test_every_promised_flag_is_understood(line, monkeypatch):
+    program, *words = line.split()
+    parsed = []
+
+    def note(options):
+        parsed.append(options)
+        return 0
+
+    if program == "circle-ref-interpreter":
+        monkeypatch.setattr(driver, "_run", note)
+        assert driver.main(words) == 0
+    else:
+        package = f"{program.replace('-', '_')}.cli"
+        monkeypatch.setattr(importlib.import_module(f"{package}.{words[0]}"), "main", note)
+        assert importlib.import_module(package).main(words) == 0
+    assert [getattr(options, "others", []) for options in parsed] == [[]]
+
+
+@pytest.mark.parametrize("edition", RELEASED_IDS)
+def test_no_released_case_is_renamed_or_removed(edition):
+    goldens = Goldens()
+    cases = [(recipe.id, goldens.of(recipe.operator).get(recipe.id)) for recipe in all_recipes() if not recipe.refusal]
+    ids = sorted(id for id, golden in cases if golden and golden.edition == edition)
+    assert hashlib.sha256("\n".join(ids).encode()).hexdigest() == RELEASED_IDS[edition]
 
 
 def test_stored_goldens_hold():

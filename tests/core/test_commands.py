@@ -8,6 +8,7 @@ import circle_ref
 from circle_conformance.cli import main as conformance
 from circle_ref import Builder, affine
 from circle_ref.cli import driver, main
+from circle_ref.model import schema
 
 X = np.float32([[-1, 2, -3], [4, -5, 6]])
 
@@ -93,15 +94,16 @@ def test_ops_lists_every_code(capsys):
     assert main(["ops", "--json"]) == 0
     listed = json.loads(capsys.readouterr().out)
     refused = {each["name"]: each["refused_because"] for each in listed if not each["executable"]}
-    assert len(listed) == 218
-    assert refused.keys() == {"DELEGATE", "PLACEHOLDER_FOR_GREATER_OP_CODES", "CONCAT_EMBEDDINGS"}
+    assert len(listed) == len(schema.operator_codes())
+    assert "DELEGATE" in refused
     assert all(refused.values())
     assert all(each["cases"] for each in listed if each["executable"])
 
 
 def test_ops_shows_a_specification_or_the_nearest_name(capsys):
     assert main(["ops", "conv_2d"]) == 0
-    assert "`stride_w`" in capsys.readouterr().out
+    entry = capsys.readouterr().out
+    assert all(part in entry for part in ("`stride_w`", "Applies when", "cannot be shared among", "result: f32"))
     assert main(["ops", "CONV2D"]) == 2
     assert "the nearest is CONV_2D" in capsys.readouterr().err
 

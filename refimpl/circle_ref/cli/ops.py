@@ -23,11 +23,13 @@ def main(options: argparse.Namespace) -> int:
     elif options.json:
         print(json.dumps(catalog.summaries(), indent=2))
     else:
-        print(f"{'code':>4}  {'operator':34}{'state':12}{'cases':>5}  confirmed by")
+        print("Cases are confirmed by another project's runtime, only by an equivalent graph of ours, or by nothing.")
+        print(f"code  {'operator':34}{'state':12}cases  runtime  our graph  nothing  confirmed by")
         for each in catalog.summaries():
             state = "executable" if each["executable"] else "refused"
-            note = each["refused_because"] or ", ".join(each["confirmed_by"]) or "unconfirmed"
-            print(f"{each['code']:4}  {each['name']:34}{state:12}{each['cases']:5}  {note}")
+            counts = "{cases:5}{confirmed_cases:9}{equivalent_cases:11}{unconfirmed_cases:9}".format(**each)
+            note = each["refused_because"] or ", ".join(each["confirmed_by"]) or "no runtime"
+            print(f"{each['code']:4}  {each['name']:34}{state:12}{counts}  {note}")
     return frame.SUCCESS
 
 

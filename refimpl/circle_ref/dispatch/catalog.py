@@ -12,7 +12,7 @@ from circle_ref.dispatch.lookup import DISPATCHING, MEANINGLESS
 from circle_ref.model import schema
 
 EVIDENCE = Path(__file__).with_name("evidence.json")
-"""Generated from the goldens: each operator's number of cases, and how many of them each runtime confirmed."""
+"""Generated from the cases: how many each operator has and who confirmed them, its refusals, and an example."""
 
 
 @cache
@@ -29,15 +29,20 @@ def summary(name: str) -> dict[str, Any]:
     definitions = definitions_under(name)
     kernels = [kernel for each in definitions for kernel in all_kernels()[each]]
     evidence = [_evidence().get(each, {}) for each in definitions]
+    cases, confirmed, equivalent = (
+        sum(each.get(key, 0) for each in evidence) for key in ("cases", "confirmed", "equivalent")
+    )
     return {
         "name": name,
         "code": schema.operator_codes()[name.partition(".")[0]],
         "executable": bool(kernels) or name in DISPATCHING,
-        "refused_because": MEANINGLESS.get(name),
+        "refused_because": None if kernels else MEANINGLESS.get(name),
         "types": sorted({label for kernel in kernels for label in kernel.types}),
         "sources": list(dict.fromkeys(kernel.source for kernel in kernels)),
-        "cases": sum(each.get("cases", 0) for each in evidence),
-        "confirmed_cases": sum(each.get("confirmed", 0) for each in evidence),
+        "cases": cases,
+        "confirmed_cases": confirmed,
+        "equivalent_cases": equivalent,
+        "unconfirmed_cases": cases - confirmed - equivalent,
         "confirmed_by": sorted({runtime for each in evidence for runtime in each.get("confirmed_by", ())}),
     }
 
@@ -57,8 +62,11 @@ def _paragraphs(name: str, facts: dict[str, Any]) -> Iterator[str]:
     if not facts["executable"]:
         yield f"Code {facts['code']}. Refused: {facts['refused_because'] or 'it has no kernel'}."
         return
-    confirmed = f"{facts['confirmed_cases']} confirmed by {', '.join(facts['confirmed_by'])}"
-    yield f"Code {facts['code']}. {facts['cases']} cases, {confirmed if facts['confirmed_by'] else 'unconfirmed'}."
+    yield (
+        f"Code {facts['code']}. Of {facts['cases']} cases, {facts['confirmed_cases']} are confirmed by another"
+        f" project's runtime ({', '.join(facts['confirmed_by']) or 'none'}), {facts['equivalent_cases']} only by an"
+        f" equivalent graph of ours, and {facts['unconfirmed_cases']} by nothing."
+    )
     if name in DISPATCHING:
         known = ", ".join(each.partition(".")[2] for each in definitions_under(name)) or "none"
         yield f"Runs the kernel that is registered under the operator's own name for it. Registered: {known}."
@@ -75,6 +83,18 @@ def _paragraphs(name: str, facts: dict[str, Any]) -> Iterator[str]:
         )
     for kernel in kernels:
         yield from _form(kernel)
+    yield from _from_cases(_evidence().get(name, {}))
+
+
+def _from_cases(evidence: dict[str, Any]) -> Iterator[str]:
+    if refusals := evidence.get("refusals"):
+        yield "### Constraints"
+        yield "Each line is the error for a model that breaks one constraint."
+        yield "\n".join(["```text", *refusals, "```"])
+    if example := evidence.get("example"):
+        yield "### Example"
+        yield f"From the case `{example['case']}`, with floats rounded to four digits:"
+        yield "\n".join(["```text", *example["lines"], "```"])
 
 
 def _form(kernel: Kernel) -> Iterator[str]:
@@ -86,7 +106,7 @@ def _form(kernel: Kernel) -> Iterator[str]:
         [
             f"- Types: {labels}" + ("; other quantized types through real numbers" if stands_in else ""),
             *([f"- Rule: {kernel.rule}"] if kernel.rule else []),
-            f"- Accuracy: `{kernel.accuracy.description}`",
+            f"- Tolerance: `{kernel.accuracy.description}`",
             f"- Source: {kernel.source}",
         ]
     )
