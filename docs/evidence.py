@@ -70,10 +70,11 @@ def first_event(operator, case):
 
 
 def rank(event, golden):
-    """Ordinary values come before edge cases, then confirmed cases, plain types, and about a dozen numbers."""
+    """A case named `example` is first. Then count ordinary values, a confirmation, plain types, and a small size."""
     arrays = [*(each.values for each in event.inputs if each), *event.outputs]
     numbers = [np.abs(each.astype(complex)) for each in arrays if each.dtype.kind not in "Ob"]
     is_extreme = any(not (each < 1000).all() or ((each > 0) & (each < 1e-4)).any() for each in numbers)
+    is_extreme |= any(each.size > MOST_ELEMENTS for each in arrays)
     is_extreme |= any(isinstance(each, int) and abs(each) > 8 for each in event.choice.node.options.values())
     variety = max((len(set(each.flat)) for each in event.outputs), default=0)
     is_dull = any(not each.size for each in arrays) or variety < (
@@ -82,6 +83,8 @@ def rank(event, golden):
     label = event.choice.main and event.choice.main.label
     is_plain = label in ("f32", "i32", "bool") and event.choice.rule == "plain"
     distance = abs(sum(each.size for each in arrays) - BEST_ELEMENTS)
+    if golden.id.endswith("/example"):
+        return (0,)
     return golden.edition, is_extreme, is_dull, confirmation(golden.confirmed_by) != "runtime", not is_plain, distance
 
 
