@@ -1,6 +1,5 @@
 """What the conformance cases of convolutions, matrix products and pooling cannot show."""
 
-import itertools
 import tracemalloc
 import warnings
 
@@ -11,26 +10,12 @@ import circle_ref
 from circle_recipes import Graph, quantized
 from circle_recipes.catalog import all_recipes
 from circle_recipes.families.weighted.layers import Form, layer, operands
-from circle_ref.fast.windows import Window, sweep_of
 from circle_ref.seeded import Stream
 
 
 def run(g, output, arithmetic="litert"):
     case = g.case("test", output)
     return circle_ref.run(case.model, case.calls[0].inputs, arithmetic=arithmetic)[0]
-
-
-def test_windows_hold_every_element_that_a_plain_loop_reaches():
-    for size, taps, stride, dilation in itertools.product(range(1, 7), range(1, 9), (1, 2, 3, 7), (1, 2, 5, 9)):
-        sweep = sweep_of(Window("SAME", (stride,), (dilation,)), (size,), (taps,))
-        got = np.zeros((sweep.positions[0], taps))
-        got[:, sweep.taps[0]] = sweep.windows(np.arange(1, size + 1).reshape(1, size, 1))[0, ..., 0]
-
-        positions = range(0, size, stride)
-        before = max(positions[-1] + (taps - 1) * dilation + 1 - size, 0) // 2
-        indices = np.add.outer(positions, np.arange(taps) * dilation) - before
-        np.testing.assert_array_equal(got, np.where((indices >= 0) & (indices < size), indices + 1, 0))
-        assert sweep.padded_sizes[0] <= 3 * size
 
 
 @pytest.mark.parametrize("op", ["CONV_2D", "DEPTHWISE_CONV_2D"])

@@ -32,8 +32,8 @@ def test_functions_of_sums_hold_beyond_32_bits():
     fraction, count = fixed_point.reciprocal(sums, 12)
     np.testing.assert_allclose(fraction * 2.0 ** (-31 - count), 2**19 / sums, rtol=1e-8)
     np.testing.assert_allclose(fixed_point.log(sums, 12, 5) / 2**26, np.log(sums / 2**19), rtol=0, atol=1e-7)
-    fraction, exponent = fixed_point.inverse_sqrt(sums)
-    np.testing.assert_allclose(fraction * 2.0 ** (exponent - 31), sums**-0.5, rtol=2e-6)
+    mantissa, shift, ratio = fixed_point.inverse_sqrt(sums)
+    np.testing.assert_allclose([mantissa * 2.0 ** (shift - 31), ratio], [1 / np.sqrt(sums)] * 2, rtol=2e-6)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -10,10 +10,10 @@ from circle_ref.dispatch.choosing import KernelChoice
 from circle_ref.dispatch.context import Context
 from circle_ref.dispatch.declaration import Parameter
 from circle_ref.errors import InvalidModelError, require
-from circle_ref.fast.windows import Window
 from circle_ref.model import types
 from circle_ref.model.types import Array
 from circle_ref.quantization.tensors import Operand, State, TensorSpec
+from circle_ref.windows import Window
 
 _LOADERS: dict[str, Callable[[Operand], Any]] = {
     "real": lambda operand: operand.real,

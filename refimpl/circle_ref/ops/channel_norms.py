@@ -8,7 +8,7 @@ from circle_ref.errors import require
 from circle_ref.model.types import FLOAT
 from circle_ref.quantization import fixed_point
 from circle_ref.quantization.activation import Activation, activate
-from circle_ref.quantization.requantize import Multiplier, rescale
+from circle_ref.quantization.requantize import requantize
 
 _LEAST_NORM = float(np.float32(1e-6))
 
@@ -43,17 +43,17 @@ def _spans_minus_one_to_one(node: Node) -> bool:
 
 @kernel("L2_NORMALIZATION", types={"qi8", "qu8"}, when=_spans_minus_one_to_one)
 def l2_normalization_quantized(x: Quantized, *, output: QuantizedOutput) -> Array:
-    """The centered values, rescaled by 128 times the fixed-point inverse root of the sum of their squares.
+    """The centered values, requantized by 128 times the fixed-point inverse root of the sum of their squares.
 
-    For uint8 the 128 multiplies the values, and for int8 it joins the multiplier's exponent. The output has
+    For uint8 the 128 multiplies the values, and for int8 it joins the multiplier's shift. The output has
     scale 1/128, and its zero point is the middle of its type.
     """
     inverse_norm = fixed_point.inverse_sqrt(_sum_of_squares(x.centered))
     if output.type == "UINT8":
-        rescaled = rescale(128 * x.centered, inverse_norm)
+        requantized = requantize(128 * x.centered, inverse_norm)
     else:
-        rescaled = rescale(x.centered, Multiplier(inverse_norm.fraction, inverse_norm.exponent + 7))
-    return output.saturate(rescaled + output.zero_point)
+        requantized = requantize(x.centered, inverse_norm.shifted(7))
+    return output.saturate(requantized + output.zero_point)
 
 
 def _window_sums(values: Array, radius: int) -> Array:

@@ -4,7 +4,7 @@ import numpy as np
 
 from circle_ref.dispatch import Array, Node, Operand, Quantized, Real, kernel
 from circle_ref.model.types import BOOL, COMPLEX, NUMBER, QUANTIZED, STRING
-from circle_ref.quantization.requantize import rescale
+from circle_ref.quantization.requantize import requantize
 from circle_ref.shapes import broadcast_shape
 
 _BYTES = {"qi8", "qu8"}
@@ -57,12 +57,12 @@ def _scales_below_one(node: Node) -> bool:
 
 
 def _in_256ths(x: Operand) -> Array:
-    return rescale(x.centered << 8, x.scale)
+    return requantize(x.centered << 8, x.scale)
 
 
 @kernel("EQUAL", types=QUANTIZED, when=_scales_below_one)
 def equal_quantized(x: Quantized, y: Quantized) -> Array:
-    """With scales below 1, each centered operand is shifted left by 8 bits and rescaled by its own scale.
+    """With scales below 1, each centered operand is shifted left by 8 bits and requantized by its own scale.
 
     So the operands are compared as whole multiples of 1/256, and numbers closer than that may count as equal.
     """

@@ -2,20 +2,29 @@
 
 import numpy as np
 
-from circle_ref.dispatch import Array, Real, kernel
+from circle_ref.dispatch import (
+    Arithmetic,
+    Array,
+    Quantized,
+    QuantizedOutput,
+    Real,
+    kernel,
+)
 from circle_ref.errors import require_defined
-from circle_ref.model.types import NUMBER
-from circle_ref.ops.arithmetic import ONE_OPERATION
-from circle_ref.quantization.activation import Activation, activate
+from circle_ref.model.types import NUMBER, QUANTIZED
+from circle_ref.ops.common.binary import ONE_OPERATION, has_integer_rule
+from circle_ref.quantization import fixed_point
+from circle_ref.quantization.activation import Activation, activate, activate_quantized
+from circle_ref.quantization.requantize import Multiplier, requantize
 from circle_ref.shapes import broadcast_shape
 
 
-def require_nonzero(divisor: Array) -> None:
+def _require_nonzero(divisor: Array) -> None:
     require_defined(divisor.all(), "integer division by zero")
 
 
 def _require_quotient(x: Array, y: Array) -> None:
-    require_nonzero(y)
+    _require_nonzero(y)
     overflows = (x == np.iinfo(x.dtype).min) & (y == -1)
     require_defined(not overflows.any(), f"the least {x.dtype} divided by -1 does not fit in its type")
 
@@ -31,6 +40,30 @@ def div(x: Real, y: Real, *, fused_activation_function: Activation) -> Real:
         return activate(x / y, fused_activation_function)
     _require_quotient(x, y)
     return activate((x - np.fmod(x, y)) // y, fused_activation_function)
+
+
+@kernel("DIV", types=QUANTIZED, when=has_integer_rule)
+def div_quantized(
+    x: Quantized,
+    y: Quantized,
+    *,
+    output: QuantizedOutput,
+    fused_activation_function: Activation,
+    arithmetic: Arithmetic,
+) -> Array:
+    """The centered x, shifted left until it fills 32 bits, is multiplied by the `reciprocal` of the centered y.
+
+    A negative y first passes its sign to x. The product is requantized by `x.scale / (y.scale * output.scale)`, and by
+    the power of two that undoes the shifts. A y at its zero point has no defined result.
+    """
+    broadcast_shape(x.shape, y.shape)
+    _require_nonzero(y.centered)
+    dividend = x.centered * np.sign(y.centered)
+    reciprocal, reciprocal_shift = fixed_point.reciprocal(np.abs(y.centered), integer_bits=31)
+    headroom = 31 - fixed_point.bit_length(np.where(dividend < 0, ~dividend, dividend))
+    quotient = fixed_point.multiply(dividend << headroom, reciprocal)
+    multiplier = Multiplier.of(x.scale / (y.scale * output.scale)).shifted(-reciprocal_shift - headroom)
+    return activate_quantized(requantize(quotient, multiplier), output, fused_activation_function, arithmetic)
 
 
 @kernel("FLOOR_DIV", types=NUMBER)
@@ -55,5 +88,5 @@ def floor_mod(x: Real, y: Real) -> Real:
     """
     broadcast_shape(x.shape, y.shape)
     if x.dtype.kind != "f":
-        require_nonzero(y)
+        _require_nonzero(y)
     return np.mod(x, y)

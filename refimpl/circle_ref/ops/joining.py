@@ -68,21 +68,21 @@ def _scales_differ(node: Node) -> bool:
 
 
 @kernel("CONCATENATION", types={"qu8"}, when=_scales_differ)
-def concatenation_rescaling(*parts: Quantized, axis: int, output: QuantizedOutput) -> Array:
+def concatenation_requantizing(*parts: Quantized, axis: int, output: QuantizedOutput) -> Array:
     """Join uint8 parts whose quantization differs from the output's.
 
     With every step in float32, r = scale * (1 / output scale), and a stored q becomes q * r - zero_point * r.
     That is rounded with ties away from zero, moved to the output's zero point and clamped.
     """
 
-    def rescaled(part: Quantized) -> Array:
+    def requantized(part: Quantized) -> Array:
         if part.spec.stores_like(output):
             return part.values
         ratio = np.float32(part.scale) * (1 / np.float32(output.scale))
         steps = part.values.astype(np.float32) * ratio - np.float32(part.zero_point) * ratio
         return output.saturate(round_half_away(steps) + output.zero_point)
 
-    return _joined([rescaled(part) for part in parts], axis)
+    return _joined([requantized(part) for part in parts], axis)
 
 
 @kernel("PACK", types=ANY)
@@ -129,13 +129,3 @@ def split_v(x: Moved, sizes: Ints, axis: Ints, *, num_splits: int, outputs: Sequ
 def _require_output_count(option: str, count: int, outputs: Sequence[TensorSpec]) -> None:
     require(outputs, "it needs at least one output")
     require(count == len(outputs), f"{option} is {count}, but there are {len(outputs)} outputs")
-
-
-@kernel("TILE", types=ANY)
-def tile(x: Moved, multiples: Ints) -> Moved:
-    """Repeat the whole of x `multiples[axis]` times along each axis."""
-    require_shape(multiples, "multiples", (x.ndim,))
-    counts = multiples.tolist()
-    require((multiples >= 0).all(), f"multiples {counts} must not be negative")
-    shape = checked_shape(size * count for size, count in zip(x.shape, counts, strict=True))
-    return np.empty(shape, x.dtype) if 0 in shape else np.tile(x, counts)

@@ -4,28 +4,18 @@ import numpy as np
 
 from circle_ref.dispatch import Accuracy, Arithmetic, Array, KernelCall, Node, Operand, Real, TensorSpec, kernel
 from circle_ref.dispatch.accuracy import rerun_on, sum_error
-from circle_ref.fast.windows import Window, sweep_of
 from circle_ref.model.types import FLOAT, QUANTIZED
 from circle_ref.quantization.activation import Activation, activate, activate_quantized, is_clamp
 from circle_ref.quantization.rounding import divide_rounding
-from circle_ref.shapes import require_rank
+from circle_ref.windows import Window, pool
 
 _INTEGERS = frozenset({"i8", "u8", "i16"})
 
 
-def _pooled(x: Array, combine: np.ufunc, neutral: float, window: Window, height: int, width: int) -> Array:
-    """Combine the elements of each window: first down its columns, then along its one remaining row."""
-    require_rank(x, "the input", 4)
-    for sizes, strides in ((height, 1), (window.strides[0], 1)), ((1, width), (1, window.strides[1])):
-        sweep = sweep_of(Window(window.padding, strides, (1, 1)), x.shape[1:3], sizes)
-        x = combine.reduce(sweep.windows(x, neutral), axis=(3, 4), initial=neutral)
-    return x
-
-
 def _sums_and_counts(x: Array, window: Window, height: int, width: int) -> tuple[Array, Array]:
     """The sum of each window, and how many of its elements lie inside the image."""
-    sums = _pooled(x, np.add, 0, window, height, width)
-    return sums, _pooled(np.ones_like(x[:1, :, :, :1]), np.add, 0, window, height, width)
+    sums = pool(x, window, (height, width), np.add, 0)
+    return sums, pool(np.ones_like(x[:1, :, :, :1]), window, (height, width), np.add, 0)
 
 
 def _mean_error(call: KernelCall) -> Array:
@@ -74,7 +64,10 @@ def average_pool_2d_integer(
     fused_activation_function: Activation,
     arithmetic: Arithmetic,
 ) -> Array:
-    """Where input and output are quantized alike: the mean of the stored values, with ties away from a stored 0."""
+    """`divide_rounding` of each window's sum by the count of its elements inside the image, and then the clamp.
+
+    The sum is of the stored values, not the centered ones, so ties go away from a stored 0. Nothing is requantized.
+    """
     sums, counts = _sums_and_counts(x.values.astype(np.int64), window, filter_height, filter_width)
     return _clamped(divide_rounding(sums, counts), output, fused_activation_function, arithmetic)
 
@@ -84,7 +77,7 @@ def max_pool_2d(
     x: Real, *, window: Window, filter_height: int, filter_width: int, fused_activation_function: Activation
 ) -> Real:
     """The greatest element of each window of x [N, H, W, C], or NaN if it holds one. Padding takes no part."""
-    return activate(_pooled(x, np.maximum, -np.inf, window, filter_height, filter_width), fused_activation_function)
+    return activate(pool(x, window, (filter_height, filter_width), np.maximum, -np.inf), fused_activation_function)
 
 
 @kernel("MAX_POOL_2D", types=QUANTIZED, when=_keeps_integers)
@@ -99,8 +92,8 @@ def max_pool_2d_integer(
     fused_activation_function: Activation,
     arithmetic: Arithmetic,
 ) -> Array:
-    """Where input and output are quantized alike: the greatest stored value."""
-    greatest = _pooled(x.values, np.maximum, x.spec.limits[0], window, filter_height, filter_width)
+    """The greatest stored value of each window, and then the clamp."""
+    greatest = pool(x.values, window, (filter_height, filter_width), np.maximum, x.spec.limits[0])
     return _clamped(greatest, output, fused_activation_function, arithmetic)
 
 

@@ -19,8 +19,7 @@ from circle_ref.dispatch import (
 )
 from circle_ref.model import Operator
 from circle_ref.model.types import FLOAT, QUANTIZED
-from circle_ref.quantization.requantize import rescale
-from circle_ref.quantization.scale_ratios import scale_ratio
+from circle_ref.quantization.requantize import Multiplier, requantize
 from circle_ref.shapes import broadcast_shape
 
 # TICO writes these. A narrower integer with no scale is more likely to have lost it.
@@ -54,14 +53,21 @@ def relu_0_to_1(x: Real) -> Real:
 _RANGES = {"RELU": (0, math.inf), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1), "RELU_0_TO_1": (0, 1)}
 
 
+def _ratio(operator: str, numerator: float, denominator: float, arithmetic: Arithmetic) -> float:
+    """The quotient in float64, or in float32 where the arithmetic says so for this operator."""
+    if operator in arithmetic.float32_scale_ratios:
+        return float(np.float32(numerator) / np.float32(denominator))
+    return numerator / denominator
+
+
 @kernel("RELU", types=QUANTIZED)
 @kernel("RELU6", types=QUANTIZED)
 @kernel("RELU_N1_TO_1", types=QUANTIZED)
 @kernel("RELU_0_TO_1", types=QUANTIZED)
 def clamp_quantized(x: Quantized, *, output: QuantizedOutput, operator: Operator, arithmetic: Arithmetic) -> Array:
-    """x is rescaled by `x.scale / output.scale`, and clamped to the operator's limits as the output stores them."""
-    rescaled = rescale(x.centered, scale_ratio(operator.name, x.scale, output.scale, arithmetic))
-    return np.clip(output.saturate(rescaled + output.zero_point), *output.store(_RANGES[operator.name]))
+    """x is requantized by `x.scale / output.scale`, and clamped to the operator's limits as the output stores them."""
+    requantized = requantize(x.centered, _ratio(operator.name, x.scale, output.scale, arithmetic))
+    return np.clip(output.saturate(requantized + output.zero_point), *output.store(_RANGES[operator.name]))
 
 
 @kernel("LEAKY_RELU", types=FLOAT, accuracy=ulps(1))
@@ -77,17 +83,17 @@ def _has_finite_alpha(node: Node) -> bool:
 
 @kernel("LEAKY_RELU", types=QUANTIZED, when=_has_finite_alpha)
 def leaky_relu_quantized(x: Quantized, *, output: QuantizedOutput, alpha: float, arithmetic: Arithmetic) -> Array:
-    """Negative values are rescaled by `x.scale * |alpha| / output.scale` and then take alpha's sign.
+    """Negative values are requantized by `x.scale * |alpha| / output.scale` and then take alpha's sign.
 
-    The others are rescaled by `x.scale / output.scale`.
+    The others are requantized by `x.scale / output.scale`.
     """
-    leak = rescale(x.centered, scale_ratio("LEAKY_RELU", x.scale * abs(alpha), output.scale, arithmetic))
-    ratio = scale_ratio("LEAKY_RELU", x.scale, output.scale, arithmetic)
+    leak = requantize(x.centered, _ratio("LEAKY_RELU", x.scale * abs(alpha), output.scale, arithmetic))
+    ratio = _ratio("LEAKY_RELU", x.scale, output.scale, arithmetic)
     return _with_leak(x, -leak if alpha < 0 else leak, ratio, output)
 
 
 def _with_leak(x: Quantized, leak: Array, ratio: float, output: TensorSpec) -> Array:
-    return output.saturate(np.where(x.centered >= 0, rescale(x.centered, ratio), leak) + output.zero_point)
+    return output.saturate(np.where(x.centered >= 0, requantize(x.centered, ratio), leak) + output.zero_point)
 
 
 @kernel("PRELU", types=FLOAT)
@@ -104,13 +110,13 @@ def _has_8_bit_alpha(node: Node) -> bool:
 
 @kernel("PRELU", types=QUANTIZED, when=_has_8_bit_alpha)
 def prelu_quantized(x: Quantized, alpha: QuantizedWeights, *, output: QuantizedOutput, arithmetic: Arithmetic) -> Array:
-    """Negative values are multiplied by the centered alpha and rescaled by `x.scale * alpha.scale / output.scale`.
+    """Negative values times the centered alpha are requantized by `x.scale * alpha.scale / output.scale`.
 
-    The others are rescaled by `x.scale / output.scale`. Alpha has one scale, and is uint8 beside uint8 and else int8.
+    The others are requantized by `x.scale / output.scale`.
     """
     broadcast_shape(x.shape, alpha.shape)
-    leak = rescale(x.centered * alpha.centered, scale_ratio("PRELU", x.scale * alpha.scale, output.scale, arithmetic))
-    return _with_leak(x, leak, scale_ratio("PRELU", x.scale, output.scale, arithmetic), output)
+    leak = requantize(x.centered * alpha.centered, _ratio("PRELU", x.scale * alpha.scale, output.scale, arithmetic))
+    return _with_leak(x, leak, _ratio("PRELU", x.scale, output.scale, arithmetic), output)
 
 
 def _has_16_bit_alpha(node: Node) -> bool:
@@ -127,5 +133,5 @@ def prelu_int16_alpha(x: Quantized, alpha: QuantizedWeights, *, output: Quantize
     broadcast_shape(x.shape, alpha.shape)
     alpha_scales, _ = alpha.spec.affine_map(alpha.shape)
     products = np.asarray(x.scale * alpha_scales, np.float32).astype(np.float64)
-    leak = rescale(x.centered * alpha.values, products / output.scale)
+    leak = requantize(x.centered * alpha.values, Multiplier.of(products / output.scale))
     return _with_leak(x, leak, float(np.float32(x.scale / output.scale)), output)

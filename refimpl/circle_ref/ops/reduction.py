@@ -1,18 +1,36 @@
-"""Reductions over a list of axes, on floats, plain integers and truth values."""
+"""Reductions over a list of axes, and running sums along one."""
 
 import math
 
 import numpy as np
 
-from circle_ref.dispatch import DOT_PRODUCT, Accuracy, Array, Ints, KernelCall, Moved, Real, kernel
+from circle_ref.dispatch import (
+    DOT_PRODUCT,
+    LUCI,
+    Accuracy,
+    Arithmetic,
+    Array,
+    Ints,
+    KernelCall,
+    Moved,
+    Node,
+    Operand,
+    Quantized,
+    QuantizedOutput,
+    Real,
+    kernel,
+)
 from circle_ref.dispatch.accuracy import sum_error
 from circle_ref.errors import require_defined
 from circle_ref.limits import checked_shape
 from circle_ref.model.types import BOOL, NUMBER, QUANTIZED, is_float
-from circle_ref.shapes import checked_axis
+from circle_ref.quantization.activation import activate_quantized
+from circle_ref.quantization.requantize import Multiplier, requantize
+from circle_ref.quantization.rounding import divide_rounding, round_half_away
+from circle_ref.shapes import checked_axis, single
 
 
-def reduced_axes(x: Array, axes: Array) -> tuple[int, ...]:
+def _reduced_axes(x: Array, axes: Array) -> tuple[int, ...]:
     """The distinct axes in order. A scalar has none, but may be reduced as if it had one."""
     named = {checked_axis(axis, max(x.ndim, 1)) for axis in np.unique(axes).tolist()}
     # Reducing an empty axis makes elements out of none.
@@ -20,18 +38,18 @@ def reduced_axes(x: Array, axes: Array) -> tuple[int, ...]:
     return tuple(axis for axis in range(x.ndim) if axis in named)
 
 
-def term_count(x: Array, axes: Array) -> int:
+def _term_count(x: Array, axes: Array) -> int:
     """How many elements go into each result."""
-    return math.prod(x.shape[axis] for axis in reduced_axes(x, axes))
+    return math.prod(x.shape[axis] for axis in _reduced_axes(x, axes))
 
 
 def _mean_error(call: KernelCall) -> Array:
     x, axes = call.operands["x"], call.operands["axes"]
-    return sum_error(term_count(x, axes) + 1, call.rerun(x=np.abs(x)), call.unit)
+    return sum_error(_term_count(x, axes) + 1, call.rerun(x=np.abs(x)), call.unit)
 
 
 def _product_error(call: KernelCall) -> Array:
-    return term_count(call.operands["x"], call.operands["axes"]) * call.unit * np.abs(call.result)
+    return _term_count(call.operands["x"], call.operands["axes"]) * call.unit * np.abs(call.result)
 
 
 @kernel("SUM", types=NUMBER | BOOL, accuracy=DOT_PRODUCT)
@@ -41,7 +59,25 @@ def reduce_sum(x: Real, axes: Ints, *, keep_dims: bool) -> Real:
     Negative axes count from the back, repeated ones count once, and an empty list reduces nothing.
     The reduced axes vanish, or stay with size 1 under `keep_dims`.
     """
-    return x.sum(reduced_axes(x, axes), x.dtype, keepdims=keep_dims)
+    return x.sum(_reduced_axes(x, axes), x.dtype, keepdims=keep_dims)
+
+
+def _centered_sum(x: Operand, axes: Array, keep_dims: bool) -> Array:
+    total = x.values.sum(_reduced_axes(x.values, axes), np.int64, keepdims=keep_dims)
+    return np.asarray(total - x.zero_point * _term_count(x.values, axes))
+
+
+def _requantized_sum(total: Array, multiplier: Multiplier) -> Array:
+    """The integer rule works in 32 bits. Beyond them, the result is the integer nearest to the real product."""
+    nearest = requantize(total, multiplier, "float64")
+    return np.where(np.maximum(np.abs(total), np.abs(nearest)) < 2**31, requantize(total, multiplier), nearest)
+
+
+@kernel("SUM", types=QUANTIZED)
+def sum_quantized(x: Quantized, axes: Ints, *, output: QuantizedOutput, keep_dims: bool) -> Array:
+    """The exact sum of the centered values, requantized by `x.scale / output.scale`."""
+    total = _requantized_sum(_centered_sum(x, axes, keep_dims), Multiplier.of(x.scale / output.scale))
+    return output.saturate(total + output.zero_point)
 
 
 @kernel("MEAN", types=NUMBER, accuracy=Accuracy("as for a sum of K + 1 terms, the last for the division", _mean_error))
@@ -50,23 +86,93 @@ def mean(x: Real, axes: Ints, *, keep_dims: bool) -> Real:
 
     The mean of no floats is NaN, and that of no integers is not defined.
     """
-    count = term_count(x, axes)
+    count = _term_count(x, axes)
     if x.dtype.kind == "f":
         return reduce_sum(x, axes, keep_dims=keep_dims) / count
     unbounded = object if x.itemsize == 8 else np.int64
-    total = np.asarray(x.astype(unbounded).sum(reduced_axes(x, axes), keepdims=keep_dims), unbounded)
-    require_terms(count, total)
+    total = np.asarray(x.astype(unbounded).sum(_reduced_axes(x, axes), keepdims=keep_dims), unbounded)
+    _require_terms(count, total)
     return np.asarray(np.sign(total) * (np.abs(total) // count), x.dtype)
 
 
-def require_terms(count: int, total: Array) -> None:
+def _require_terms(count: int, total: Array) -> None:
     require_defined(count or not total.size, "the mean of no integers is not defined")
+
+
+def _sum_and_divisor(x: Operand, axes: Array, keep_dims: bool) -> tuple[Array, int]:
+    total, count = _centered_sum(x, axes, keep_dims), _term_count(x.values, axes)
+    _require_terms(count, total)
+    return total, max(count, 1)
+
+
+def _divides(node: Node) -> bool:
+    """Whether the arithmetic is `luci`, which divides by the count."""
+    return node.arithmetic.mean == "division"
+
+
+@kernel("MEAN", types={"qu8"}, when=_divides, rule="luci", source=LUCI)
+def mean_in_float32(x: Quantized, axes: Ints, *, output: QuantizedOutput, keep_dims: bool) -> Array:
+    """`round(mean * ratio - x.zero_point * ratio)`, with every step in float32.
+
+    The mean is that of the stored values, the ratio is `x.scale / output.scale`, and ties go away from zero.
+    """
+    total, count = _sum_and_divisor(x, axes, keep_dims)
+    mean = np.float32(total + x.zero_point * count) / np.float32(count)
+    ratio = np.float32(x.scale) / np.float32(output.scale)
+    return output.saturate(round_half_away(mean * ratio - x.zero_point * ratio) + output.zero_point)
+
+
+@kernel("MEAN", types={"qi16"}, when=_divides, rule="luci", source=LUCI)
+def mean_by_division(
+    x: Quantized, axes: Ints, *, output: QuantizedOutput, keep_dims: bool, arithmetic: Arithmetic
+) -> Array:
+    """The sum is requantized by `x.scale / output.scale`, and then divided by its count.
+
+    The division sends ties away from zero.
+    """
+    total, count = _sum_and_divisor(x, axes, keep_dims)
+    requantized = _requantized_sum(total, Multiplier.of(x.scale / output.scale))
+    return activate_quantized(divide_rounding(requantized, count), output, "NONE", arithmetic)
+
+
+@kernel("MEAN", types=QUANTIZED)
+def mean_quantized(x: Quantized, axes: Ints, *, output: QuantizedOutput, keep_dims: bool) -> Array:
+    """The accumulator is the sum of the n centered values. One requantization, by `double_rounding`, also divides it.
+
+    The multiplier of `x.scale / output.scale` has a mantissa and a shift. With `k = floor(log2(n))`, they become
+    `(mantissa << k) // n` and `shift - k`. The zero point is added, and the result saturates. A mean of nothing is
+    not defined.
+    """
+    total, count = _sum_and_divisor(x, axes, keep_dims)
+    mantissa, shift, ratio = Multiplier.of(x.scale / output.scale)
+    k = count.bit_length() - 1
+    divided = Multiplier((mantissa << k) // count, shift - k, ratio / count)
+    return output.saturate(_requantized_sum(total, divided) + output.zero_point)
 
 
 @kernel("REDUCE_PROD", types=NUMBER | BOOL, accuracy=Accuracy("K * u * |y| for K factors", _product_error))
 def reduce_prod(x: Real, axes: Ints, *, keep_dims: bool) -> Real:
     """The product over the axes, which are given as for SUM. It is 1 for no elements. Integers wrap around."""
-    return x.prod(reduced_axes(x, axes), x.dtype, keepdims=keep_dims)
+    return x.prod(_reduced_axes(x, axes), x.dtype, keepdims=keep_dims)
+
+
+@kernel("REDUCE_PROD", types={"qi8", "qi16"})
+def prod_quantized(x: Quantized, axes: Ints, *, output: QuantizedOutput, keep_dims: bool) -> Array:
+    """The n centered values are multiplied in row-major order, and requantized after each product and once at the end.
+
+    Each requantization is by `x.scale / output.scale**(1 / n)`, with the rule `short_multiplier`.
+    Where that ratio reaches 2**14, or the running product passes 32 bits, the real product is quantized instead.
+    """
+    nearest = output.store(reduce_prod(x.real, axes, keep_dims=keep_dims))
+    count, reduced = _term_count(x.values, axes), _reduced_axes(x.values, axes)
+    if not x.values.size or (ratio := x.scale / output.scale ** (1 / count)) >= 2**14:
+        return nearest
+    factors = np.moveaxis(x.centered, reduced, range(len(reduced))).reshape(count, *nearest.shape)
+    multiplier, product, overflowed = Multiplier.of(ratio), factors[0], np.zeros(nearest.shape, bool)
+    for factor in [*factors[1:], 1]:
+        product = requantize(product * factor, multiplier, "short_multiplier")
+        overflowed |= np.abs(product) >= 2**31
+    return np.where(overflowed, nearest, output.saturate(product + output.zero_point))
 
 
 def _ends_of_type(x: Array) -> Array:
@@ -82,7 +188,7 @@ def reduce_max(x: Moved, axes: Ints, *, keep_dims: bool) -> Moved:
     For no elements it is the type's least value, which for floats is minus infinity.
     """
     least, _ = _ends_of_type(x)
-    return x.max(reduced_axes(x, axes), keepdims=keep_dims, initial=least)
+    return x.max(_reduced_axes(x, axes), keepdims=keep_dims, initial=least)
 
 
 @kernel("REDUCE_MIN", types=NUMBER | QUANTIZED | BOOL)
@@ -92,16 +198,30 @@ def reduce_min(x: Moved, axes: Ints, *, keep_dims: bool) -> Moved:
     For no elements it is the type's greatest value, which for floats is infinity.
     """
     _, greatest = _ends_of_type(x)
-    return x.min(reduced_axes(x, axes), keepdims=keep_dims, initial=greatest)
+    return x.min(_reduced_axes(x, axes), keepdims=keep_dims, initial=greatest)
 
 
 @kernel("REDUCE_ANY", types=BOOL)
 def reduce_any(x: Array, axes: Ints, *, keep_dims: bool) -> Array:
     """Whether any element over the axes, which are given as for SUM, is true. False for no elements."""
-    return np.asarray(x.any(reduced_axes(x, axes), keepdims=keep_dims))
+    return np.asarray(x.any(_reduced_axes(x, axes), keepdims=keep_dims))
 
 
 @kernel("REDUCE_ALL", types=BOOL)
 def reduce_all(x: Array, axes: Ints, *, keep_dims: bool) -> Array:
     """Whether every element over the axes, which are given as for SUM, is true. True for no elements."""
-    return np.asarray(x.all(reduced_axes(x, axes), keepdims=keep_dims))
+    return np.asarray(x.all(_reduced_axes(x, axes), keepdims=keep_dims))
+
+
+@kernel("CUMSUM", types=NUMBER, accuracy=DOT_PRODUCT)
+def cumsum(x: Real, axis: Ints, *, exclusive: bool, reverse: bool) -> Real:
+    """Each element plus all before it along the axis, or all after it with `reverse`. Integers wrap around.
+
+    `exclusive` leaves the element itself out. `axis` holds one value, which may count from the back.
+    """
+    along = checked_axis(int(single(axis, "axis")), x.ndim)
+    order = slice(None, None, -1 if reverse else 1)
+    sums = np.cumsum(np.moveaxis(x, along, 0)[order], 0, x.dtype)
+    if exclusive:
+        sums = np.concatenate([np.zeros_like(sums[:1]), sums[:-1]])
+    return np.moveaxis(sums[order], 0, along)

@@ -1,4 +1,4 @@
-"""Operators that change or report a tensor's shape."""
+"""Operators that change or report a tensor's shape, or repeat it to a greater one."""
 
 import math
 from collections.abc import Sequence
@@ -86,6 +86,16 @@ def broadcast_to(x: Moved, shape: Ints) -> Moved:
     sizes = checked_shape(shape.tolist())
     require(broadcast_shape(x.shape, sizes) == sizes, f"shape {list(x.shape)} does not stretch to {list(sizes)}")
     return np.broadcast_to(x, sizes)
+
+
+@kernel("TILE", types=ANY)
+def tile(x: Moved, multiples: Ints) -> Moved:
+    """Repeat the whole of x `multiples[axis]` times along each axis."""
+    require_shape(multiples, "multiples", (x.ndim,))
+    counts = multiples.tolist()
+    require((multiples >= 0).all(), f"multiples {counts} must not be negative")
+    shape = checked_shape(size * count for size, count in zip(x.shape, counts, strict=True))
+    return np.empty(shape, x.dtype) if 0 in shape else np.tile(x, counts)
 
 
 @kernel("BROADCAST_ARGS", types={"i32", "i64"})

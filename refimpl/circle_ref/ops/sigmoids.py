@@ -8,7 +8,7 @@ from circle_ref.dispatch import ELEMENTWISE, Array, Node, Quantized, QuantizedOu
 from circle_ref.model.types import FLOAT
 from circle_ref.quantization import fixed_point, transcendental
 from circle_ref.quantization.lookup_tables import logistic_int16, look_up, tanh_int16
-from circle_ref.quantization.requantize import Multiplier, rescale
+from circle_ref.quantization.requantize import Multiplier, requantize
 from circle_ref.quantization.rounding import shift_rounding
 
 
@@ -31,7 +31,7 @@ def _logistic_in_fixed_point(node: Node) -> bool:
 
 @kernel("LOGISTIC", types={"qi8"}, when=_logistic_in_fixed_point, source="tflite-micro")
 def logistic_fixed_point(x: Quantized, *, output: QuantizedOutput) -> Array:
-    """x is rescaled to Q4, and gemmlowp's 32-bit logistic is rounded to 8 bits. The output has scale 1/256."""
+    """The centered x is requantized to Q4.27. Its `fixed_logistic` is shifted right by 23 bits, with ties away."""
     return output.saturate(shift_rounding(fixed_point.logistic(_as_q4(x), 4), 23) + output.zero_point)
 
 
@@ -42,26 +42,26 @@ def _tanh_in_fixed_point(node: Node) -> bool:
 
 @kernel("TANH", types={"qi8"}, when=_tanh_in_fixed_point, source="tflite-micro")
 def tanh_fixed_point(x: Quantized, *, output: QuantizedOutput) -> Array:
-    """x is rescaled to Q4, and gemmlowp's 32-bit tanh is rounded to 8 bits. The output has scale 1/128."""
+    """The centered x is requantized to Q4.27, and `fixed_tanh` of that is shifted right by 24 bits, with ties away."""
     return output.saturate(shift_rounding(fixed_point.tanh(_as_q4(x), 4), 24))
 
 
 def _as_q4(x: Quantized) -> Array:
-    """Values that might not fit, judged by the multiplier's exponent alone, become the ends of the range."""
+    """Values that might not fit, judged by the multiplier's shift alone, become the ends of the range."""
     multiplier = Multiplier.of(x.scale * 2**27)
-    radius = max(math.floor(math.ldexp(15, 27 - int(multiplier.exponent))), 1)
-    return np.where(np.abs(x.centered) < radius, rescale(x.centered, multiplier), np.sign(x.centered) * (2**31 - 1))
+    radius = max(math.floor(math.ldexp(15, 27 - int(multiplier.shift))), 1)
+    return np.where(np.abs(x.centered) < radius, requantize(x.centered, multiplier), np.sign(x.centered) * (2**31 - 1))
 
 
 @kernel("LOGISTIC", types={"qi8", "qu8"})
 def logistic_8_bit(x: Quantized, *, output: QuantizedOutput) -> Array:
-    """A table of `round(logistic(x) * (1 / output.scale))`, with each step in float32."""
+    """The `byte_table` of `1 / (1 + exp(-x))`: `round(logistic(x) * (1 / output.scale))`, with each step in float32."""
     return look_up(transcendental.logistic, x, output)
 
 
 @kernel("TANH", types={"qi8", "qu8"})
 def tanh_8_bit(x: Quantized, *, output: QuantizedOutput) -> Array:
-    """A table of `round(tanh(x) * (1 / output.scale))`, with each step in float32."""
+    """The `byte_table` of tanh: `round(tanh(x) * (1 / output.scale))`, with each step in float32."""
     return look_up(transcendental.tanh, x, output)
 
 
@@ -74,7 +74,7 @@ def _gives_q0(node: Node) -> bool:
 def logistic_16_bit(x: Quantized, *, output: QuantizedOutput) -> Array:
     """Linear interpolation in a table of the logistic function at steps of 1/24. The output has scale 1/32768.
 
-    An input scale within 0.001 octaves of 2**-12 counts as exactly that.
+    An input scale whose base-2 logarithm is within 0.001 of -12 counts as exactly 2**-12.
     """
     return output.saturate(logistic_int16(_table_position(x, snaps_to=(2**-12,))))
 
@@ -83,7 +83,7 @@ def logistic_16_bit(x: Quantized, *, output: QuantizedOutput) -> Array:
 def tanh_16_bit(x: Quantized, *, output: QuantizedOutput) -> Array:
     """`2 * logistic(2x) - 1`, from the table of int16 LOGISTIC. The output has scale 1/32768.
 
-    An input scale within 0.001 octaves of 2**-12 or 2**-11 counts as exactly that.
+    An input scale whose base-2 logarithm is within 0.001 of -12 or -11 counts as exactly that power of two.
     """
     return output.saturate(tanh_int16(_table_position(x, snaps_to=(2**-12, 2**-11))))
 

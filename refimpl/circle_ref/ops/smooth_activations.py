@@ -36,7 +36,7 @@ def gelu(x: Real, *, approximate: bool) -> Real:
 def gelu_quantized(x: Quantized, *, output: QuantizedOutput, approximate: bool) -> Array:
     """A table that is built in float32: an entry for each 8-bit value, or 513 to interpolate between for int16.
 
-    Each step is rounded correctly. A C library's erfc and tanh are not, so a runtime's int16 entry can be a step off.
+    Each step is rounded correctly. A C library's erfc and tanh are not, so a runtime's int16 entry can be 1 LSB off.
     """
     return look_up(lambda real: gelu(real, approximate=approximate), x, output)
 
@@ -53,25 +53,25 @@ def _output_is_coarser(node: Node) -> bool:
 
 
 def _short_multiplier(ratio: float) -> tuple[Array, int]:
-    """The fraction in 16 bits and the exponent of a ratio that was formed in float32."""
-    fraction, exponent = Multiplier.of(np.float32(ratio))
-    return fixed_point.saturate(shift_rounding(fraction, 16), 16), int(exponent)
+    """The mantissa in 16 bits and the shift of a ratio that was formed in float32."""
+    mantissa, shift, _ = Multiplier.of(np.float32(ratio))
+    return fixed_point.saturate(shift_rounding(mantissa, 16), 16), int(shift)
 
 
 @kernel("HARD_SWISH", types={"qi8", "qu8"}, when=_output_is_coarser)
 def hard_swish_quantized(x: Quantized, *, output: QuantizedOutput) -> Array:
     """In 16 bits, on `128 * x`: the gate `(clamp(x / 3, -1, 1) + 1) / 2` in Q0, times x in the output's scale.
 
-    That product is cut toward zero, and then shifted with ties away. x's scale is less than 128 times the output's.
+    That product is cut toward zero, and then shifted with ties away.
     """
     fine, fine_scale = x.centered * 128, x.scale / 128
-    fraction, exponent = _short_multiplier(fine_scale / (3 / 32768))
+    mantissa, shift = _short_multiplier(fine_scale / (3 / 32768))
     # The last doubling comes after the multiplication, so that only it can saturate a value that matters.
-    third = fixed_point.multiply(fixed_point.shift_left(fine, max(exponent - 1, 0), 16), fraction, 16)
-    third = fixed_point.shift_left(third, 1, 16) if exponent > 0 else shift_rounding(third, -exponent)
+    third = fixed_point.multiply(fixed_point.shift_left(fine, max(shift - 1, 0), 16), mantissa, 16)
+    third = fixed_point.shift_left(third, 1, 16) if shift > 0 else shift_rounding(third, -shift)
     gate = (third + 2**15) >> 1
 
-    fraction, exponent = _short_multiplier(fine_scale / output.scale)
-    product = gate * fixed_point.multiply(fine, fraction, 16)
+    mantissa, shift = _short_multiplier(fine_scale / output.scale)
+    product = gate * fixed_point.multiply(fine, mantissa, 16)
     cut = np.sign(product) * (np.abs(product) >> 15)
-    return output.saturate(shift_rounding(cut, -exponent) + output.zero_point)
+    return output.saturate(shift_rounding(cut, -shift) + output.zero_point)

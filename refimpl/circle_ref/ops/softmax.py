@@ -1,7 +1,7 @@
 """SOFTMAX and LOG_SOFTMAX, along the last axis."""
 
 import math
-from functools import cache, lru_cache
+from functools import cache
 
 import numpy as np
 
@@ -20,13 +20,15 @@ from circle_ref.dispatch import (
 )
 from circle_ref.dispatch.accuracy import sum_error
 from circle_ref.errors import require
+from circle_ref.fast.twins import tabulated
 from circle_ref.model.types import FLOAT
 from circle_ref.quantization import fixed_point, transcendental
 from circle_ref.quantization.lookup_tables import interpolate, interpolation_table
-from circle_ref.quantization.requantize import Multiplier, rescale
+from circle_ref.quantization.requantize import Multiplier, requantize
 from circle_ref.quantization.rounding import round_half_away, shift_rounding
 
 _EIGHT_BIT = {"qi8", "qu8"}
+_MINUS_INFINITY = -(2**31)
 
 
 def _row_max(x: Array) -> Array:
@@ -83,7 +85,7 @@ def _steps_below_max(x: Quantized) -> Array:
 
 
 def _spans_zero_to_one(output: TensorSpec, zero_point: int) -> bool:
-    """Whether the zero point stands for 0, and the step after the greatest value for 1, within a quarter of a step."""
+    """Whether the zero point stands for 0, and the step after the greatest value for 1, within a quarter of an LSB."""
     steps = output.limits[1] + 1 - zero_point
     return output.zero_point == zero_point and abs(1 / output.scale - steps) < 1 / 4
 
@@ -102,27 +104,29 @@ def _fits_fixed_point(node: Node) -> bool:
     )
 
 
-@lru_cache(maxsize=64)
-def _exponents_in_fixed_point(step: float) -> tuple[Array, Array]:
-    """For 0 to 255 steps below the maximum: the exponent in Q5, and its exponential in Q0.
-
-    Exponents that might not fit, judged by the multiplier's exponent alone, count as minus infinity.
-    """
+@tabulated(bits=8)
+def _fixed_exponents(steps: Array, step: float) -> Array:
+    """`-steps * step` in Q5.26. Those that might not fit, judged by the multiplier's shift, are minus infinity."""
     multiplier = Multiplier.of(min(step * 2**26, 2**31 - 1))
-    steps = np.arange(256)
-    fits = steps <= (31 * 2**26) >> multiplier.exponent
-    exponents = np.where(fits, rescale(-steps, multiplier), -(2**31))
-    return exponents, np.where(fits, fixed_point.exp_of_negative(exponents, 5), 0)
+    fits = steps <= (31 * 2**26) >> multiplier.shift
+    return np.where(fits, requantize(-steps.astype(np.int64), multiplier), _MINUS_INFINITY)
+
+
+@tabulated(bits=8)
+def _fixed_exponentials(steps: Array, step: float) -> Array:
+    """`exp(-steps * step)` in Q0.31."""
+    exponents = _fixed_exponents(steps, step)
+    return np.where(exponents == _MINUS_INFINITY, 0, fixed_point.exp_of_negative(exponents, 5))
 
 
 @kernel("SOFTMAX", types=_EIGHT_BIT, when=_fits_fixed_point)
 def softmax_8_bit(x: Quantized, *, output: TensorSpec, beta: float) -> Array:
-    """gemmlowp's exponentials, summed in Q12 and multiplied by the fixed-point reciprocal of the sum.
+    """Each value's distance below its row's maximum is requantized to Q5.26, and goes through `exp_of_negative`.
 
-    The output has x's type and scale 1/256, or is int16 with scale 1/65536. Its zero point is its least value.
+    The exponentials are summed in Q12.19, and each is multiplied by the `reciprocal` of that sum. The product is
+    shifted right to the output's scale, with ties away from zero.
     """
-    _, table = _exponents_in_fixed_point(beta * x.scale)
-    exponentials = table[_steps_below_max(x)]
+    exponentials = _fixed_exponentials(_steps_below_max(x).astype(np.uint8), beta * x.scale)
     reciprocal, shift = fixed_point.reciprocal(_row_sum(shift_rounding(exponentials, 12)), 12)
     output_bits = 8 * output.dtype.itemsize
     shares = shift_rounding(fixed_point.multiply(exponentials, reciprocal), shift + 31 - output_bits)
@@ -175,7 +179,7 @@ def softmax_16_bit(x: Quantized, *, output: QuantizedOutput, beta: float, arithm
     Exponents below -10 count as -10. The output has scale 1/32768.
     """
     exp_table, reciprocal_table = _int16_tables(arithmetic.int16_softmax_tables)
-    exponents = rescale(-_steps_below_max(x), x.scale * beta / (10 / 65535))
+    exponents = requantize(-_steps_below_max(x), x.scale * beta / (10 / 65535))
     exponentials = interpolate(exp_table, fixed_point.saturate(exponents + 32767, 16))
     sums = _row_sum(exponentials)
     length = fixed_point.bit_length(sums)
@@ -209,11 +213,11 @@ def _log_fits_fixed_point(node: Node) -> bool:
 
 @kernel("LOG_SOFTMAX", types=_EIGHT_BIT, when=_log_fits_fixed_point)
 def log_softmax_8_bit(x: Quantized, *, output: QuantizedOutput) -> Array:
-    """`x - max(x)` in Q5, less the fixed-point logarithm of the sum that 8-bit SOFTMAX forms.
+    """`x - max(x)` in Q5.26, less the fixed-point logarithm of the sum that 8-bit SOFTMAX forms.
 
     The output has scale 1/16, and its zero point is its greatest value.
     """
-    exponents, exponentials = _exponents_in_fixed_point(x.scale)
-    steps = _steps_below_max(x)
-    log_of_sum = fixed_point.log(_row_sum(shift_rounding(exponentials[steps], 12)), 12, 5)
-    return output.saturate(shift_rounding(exponents[steps] - log_of_sum, 22) + output.zero_point)
+    steps = _steps_below_max(x).astype(np.uint8)
+    exponents, exponentials = _fixed_exponents(steps, x.scale), _fixed_exponentials(steps, x.scale)
+    log_of_sum = fixed_point.log(_row_sum(shift_rounding(exponentials, 12)), 12, 5)
+    return output.saturate(shift_rounding(exponents - log_of_sum, 22) + output.zero_point)

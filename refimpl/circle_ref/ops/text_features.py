@@ -6,13 +6,13 @@ import numpy as np
 
 from circle_ref.dispatch import Array, Operand, Real, kernel
 from circle_ref.errors import require
-from circle_ref.limits import checked_shape, spend
+from circle_ref.limits import checked_loop, checked_shape
 from circle_ref.model import storage
 from circle_ref.model.types import ANY, STRING
 from circle_ref.ops.common.farmhash import fingerprint64
 from circle_ref.shapes import require_rank, require_shape, single
 
-_STEPS_PER_WORD = 256  # Words are handled one by one, and not as arrays.
+_WORDS_PER_TURN = 32  # Handling this many takes about as long as one turn of a loop over arrays.
 
 
 @kernel("LSH_PROJECTION", types=ANY, main="items")
@@ -70,7 +70,7 @@ def skip_gram(text: Array, *, ngram_size: int, max_skip_size: int, include_all_n
     for size in sizes:
         total += _count_of_grams(len(words), size, max_skip_size)
         checked_shape((total, ngram_size))
-    spend(_STEPS_PER_WORD * total * ngram_size)
+    checked_loop(total * ngram_size // _WORDS_PER_TURN)
     grams = [gram for size in sizes for gram in _grams(len(words), size, max_skip_size)]
     grams.sort(key=lambda gram: (*gram, math.inf))
     return np.array([b" ".join(words[at] for at in gram) for gram in grams], object)

@@ -20,7 +20,7 @@ from circle_ref.errors import require_defined
 from circle_ref.model.types import FLOAT, SIGNED
 from circle_ref.quantization import fixed_point, transcendental
 from circle_ref.quantization.lookup_tables import look_up
-from circle_ref.quantization.requantize import Multiplier, rescale
+from circle_ref.quantization.requantize import Multiplier, requantize
 from circle_ref.quantization.rounding import shift_rounding
 
 _SIGNED_QUANTIZED = {"qi8", "qi16"}
@@ -34,9 +34,9 @@ def absolute(x: Real) -> Real:
 
 @kernel("ABS", types=_SIGNED_QUANTIZED)
 def absolute_quantized(x: Quantized, *, output: QuantizedOutput) -> Array:
-    """The absolute centered value, rescaled by `x.scale / output.scale`."""
-    rescaled = rescale(np.abs(x.centered), x.scale / output.scale)
-    return output.saturate(rescaled + output.zero_point)
+    """The absolute centered value, requantized by `x.scale / output.scale`."""
+    requantized = requantize(np.abs(x.centered), x.scale / output.scale)
+    return output.saturate(requantized + output.zero_point)
 
 
 @kernel("NEG", types=FLOAT | SIGNED)
@@ -87,16 +87,15 @@ def _has_no_table(node: Node) -> bool:
 
 @kernel("RSQRT", types=_SIGNED_QUANTIZED, when=_has_no_table)
 def rsqrt_fixed_point(x: Quantized, *, output: QuantizedOutput) -> Array:
-    """The fixed-point inverse root of the centered value, to 20 bits, rescaled by `1 / (sqrt(x.scale) * output.scale)`.
+    """The fixed-point inverse root of the centered value, to 20 bits, is requantized.
 
-    Zero gives the greatest value. x must not be negative. int16 takes this form only where the arithmetic says so.
+    The ratio is `1 / (sqrt(x.scale) * output.scale)`. Zero gives the greatest value. x must not be negative.
     """
     _require_not_negative(x)
     inverse_root = fixed_point.inverse_sqrt(x.centered)
-    roots = shift_rounding(inverse_root.fraction, 31 - 20 - inverse_root.exponent)
-    fraction, exponent = Multiplier.of(1 / (math.sqrt(x.scale) * output.scale))
-    rescaled = rescale(roots, Multiplier(fraction, exponent - 20))
-    return output.saturate(np.where(x.centered == 0, output.limits[1], rescaled + output.zero_point))
+    roots = shift_rounding(inverse_root.mantissa, 31 - 20 - inverse_root.shift)
+    requantized = requantize(roots, Multiplier.of(1 / (math.sqrt(x.scale) * output.scale)).shifted(-20))
+    return output.saturate(np.where(x.centered == 0, output.limits[1], requantized + output.zero_point))
 
 
 @kernel("RSQRT", types={"qi16"})
@@ -138,18 +137,6 @@ def log_quantized(x: Quantized, *, output: QuantizedOutput) -> Array:
     """A table like that of EXP, whose entries for zero and for negative values hold the least value."""
     least = np.float32((output.limits[0] - output.zero_point) * output.scale)
     return look_up(lambda real: np.where(real > 0, transcendental.log(real), least), x, output)
-
-
-@kernel("SIN", types=FLOAT, accuracy=ELEMENTWISE)
-def sin(x: Real) -> Real:
-    """The sine of x in radians."""
-    return np.sin(x)
-
-
-@kernel("COS", types=FLOAT, accuracy=ELEMENTWISE)
-def cos(x: Real) -> Real:
-    """The cosine of x in radians."""
-    return np.cos(x)
 
 
 @kernel("FLOOR", types=FLOAT)

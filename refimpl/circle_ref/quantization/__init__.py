@@ -1,1 +1,1 @@
-"""Arithmetic and storage rules that several operators share."""
+"""The rules of integer arithmetic that operators share, as plain formulas. docs/quantization.md states the same."""

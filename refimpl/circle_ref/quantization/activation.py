@@ -33,13 +33,12 @@ def activate(values: Array, activation: Activation) -> Array:
 
 
 def clamp_range(output: TensorSpec, activation: Activation, arithmetic: Arithmetic) -> tuple[int, int]:
-    """The least and greatest stored value that an integer kernel may write."""
+    """The least and greatest stored value that an integer kernel may write: the activation's limits, quantized."""
     low, high = (int(end) for end in output.store(_RANGES[activation]))
     least = output.limits[0]
     return (max(low, least + 1) if arithmetic.symmetric_clamp and least < 0 else low), high
 
 
 def activate_quantized(centered: Array, output: TensorSpec, activation: Activation, arithmetic: Arithmetic) -> Array:
-    """Store int64 values that are in the output's scale: add its zero point, and clamp."""
-    low, high = clamp_range(output, activation, arithmetic)
-    return np.clip(centered + output.zero_point, low, high).astype(output.dtype)
+    """Store int64 values that are in the output's scale: add its zero point, and clamp, which also saturates."""
+    return np.clip(centered + output.zero_point, *clamp_range(output, activation, arithmetic)).astype(output.dtype)

@@ -16,7 +16,7 @@ class Arithmetic:
     hybrid_kernels: bool = True
     """Quantize a float input that meets integer weights. If false: dequantize the weights."""
     fully_connected: Literal["float64", "fixed_point"] = "float64"
-    """Whether FULLY_CONNECTED rescales its sums by one float64 product, or in fixed point as convolutions do."""
+    """Whether FULLY_CONNECTED requantizes its sums by one float64 product, or in fixed point as convolutions do."""
     float32_scale_products: frozenset[str] = frozenset()
     """The forms that round input scale times weight scale to float32, as "OPERATOR input-type"."""
     float32_scale_ratios: frozenset[str] = frozenset()

@@ -1,7 +1,7 @@
 """Functions on fixed-point numbers, with the roundings of gemmlowp, on which TFLite's integer kernels are built.
 
-Numbers are int64 arrays of raw words of 16 or 32 `bits`. With n integer bits, written Qn, a word w stands for
-`w / 2**(bits - 1 - n)`. So Q0 holds fractions, and its greatest word stands in for 1.
+Numbers are int64 arrays of raw words of 16 or 32 `bits`. In the format Qm.n, which has a sign, m integer bits and n
+fraction bits, a word w stands for `w / 2**n`. Qm is short for it. In Q0 the greatest word stands in for 1.
 """
 
 import math
@@ -101,7 +101,7 @@ def tanh(x: Array, integer_bits: int, bits: int = 32) -> Array:
 
 
 def inverse_sqrt(values: Array) -> Multiplier:
-    """1 / sqrt(n) for integers n, as a multiplier for `rescale`. Both 0 and 1 give nearly 1.
+    """1 / sqrt(n) for integers n, as a multiplier for `requantize`. Both 0 and 1 give nearly 1.
 
     n is brought to 28 or 29 bits by a power of 4, and five Newton steps start from 1.
     """
@@ -112,9 +112,10 @@ def inverse_sqrt(values: Array) -> Multiplier:
     for _ in range(5):
         cube = shift_left(multiply(multiply(root, root), root), 6)
         root = shift_left(multiply(root, _word(3 / 2, 3)) - multiply(half, cube), 3)
-    fraction = multiply(root, _word(math.sqrt(1 / 2))) << np.maximum(pairs - 11, 0)
+    mantissa = multiply(root, _word(math.sqrt(1 / 2))) << np.maximum(pairs - 11, 0)
     is_small = values <= 1
-    return Multiplier(np.where(is_small, _word(1), fraction), np.where(is_small, 0, np.minimum(pairs - 11, 0)))
+    right_shift = np.where(is_small, 0, np.maximum(11 - pairs, 0))
+    return Multiplier(np.where(is_small, _word(1), mantissa), -right_shift, np.maximum(values, 1) ** -0.5)
 
 
 def log(x: Array, integer_bits: int, result_integer_bits: int) -> Array:

@@ -8,8 +8,8 @@ import math
 import numpy as np
 
 from circle_ref.errors import require
-from circle_ref.fast.products import centered_product
 from circle_ref.model.types import Array
+from circle_ref.products import centered_product
 from circle_ref.quantization.rounding import round_half_away
 from circle_ref.quantization.tensors import Operand
 
@@ -48,4 +48,4 @@ def hybrid_product(x: Array, weights: Operand, asymmetric: bool) -> Array:
     scale, _ = weights.spec.affine_map(weights.shape)
     require(scale.size == 1 or scale.shape == (len(weights.values), 1), "hybrid weights need a scale for each row")
     steps, scales = quantize_rows(x, asymmetric)
-    return centered_product(steps, weights) * scales * scale.ravel()
+    return centered_product(steps, weights.values, weights.spec.zero_points) * scales * scale.ravel()

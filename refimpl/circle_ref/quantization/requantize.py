@@ -1,104 +1,95 @@
-"""Multiplying integers by a real ratio of scales, as integer-only hardware does it."""
+"""Requantization: multiplying an integer accumulator by a real ratio of scales, as integer-only hardware does it."""
 
+from collections.abc import Callable
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from circle_ref.fast import requantize as fast
+from circle_ref.fast.twins import quicker
 from circle_ref.model.types import Array
 from circle_ref.quantization.rounding import round_half_away
 
-_JUST_BEYOND_32_BITS = np.int64(-(2**32)), np.int64(2**32)
-
 
 class Multiplier(NamedTuple):
-    """The ratio `fraction * 2**(exponent - 31)`, where the fraction has 31 bits."""
+    """A ratio in fixed point: nearly `mantissa * 2**(shift - 31)`, where the mantissa has 31 bits."""
 
-    fraction: Array
-    exponent: Array
+    mantissa: Array
+    shift: Array
+    """To the left if it is positive, and to the right if it is negative."""
+    ratio: Array
+    """The real number that it stands for."""
 
     @classmethod
     def of(cls, ratio: ArrayLike) -> "Multiplier":
-        mantissa, exponent = np.frexp(np.asarray(ratio, np.float64))
-        fraction = round_half_away(mantissa * 2**31).astype(np.int64)
-        carried = fraction == 2**31
-        fraction, exponent = fraction >> carried, exponent.astype(np.int64) + carried
-        vanishes = exponent < -31
-        return cls(np.where(vanishes, 0, fraction), np.where(vanishes, 0, exponent))
+        """The mantissa is the ratio's fraction in [0.5, 1), rounded. A ratio below 2**-32 becomes 0."""
+        ratio = np.asarray(ratio, np.float64)
+        fraction, exponent = np.frexp(ratio)
+        mantissa = round_half_away(fraction * 2**31).astype(np.int64)
+        carry = mantissa == 2**31
+        mantissa, shift = mantissa >> carry, exponent.astype(np.int64) + carry
+        return cls(np.where(shift < -31, 0, mantissa), np.where(shift < -31, 0, shift), ratio)
+
+    def shifted(self, bits: Array | int) -> "Multiplier":
+        """Times 2**bits."""
+        return Multiplier(self.mantissa, self.shift + bits, self.ratio * 2.0**bits)
 
 
-class Scaling(NamedTuple):
-    """A multiplier and its rounding, folded into one product, one sum and one shift."""
-
-    factor: Array
-    offset: Array
-    negative_offset: Array
-    """Added as well where the product is negative."""
-    bits: Array
-    capacity: int
-    """The greatest magnitude of a value for which all of this fits in int64."""
-
-    @classmethod
-    def rounding_twice(cls, multiplier: Multiplier) -> "Scaling":
-        """The rule of `rescale`. Only an exponent below 0 leaves bits for a second rounding."""
-        fraction, exponent = multiplier
-        bits = np.clip(31 - exponent, 0, 63)
-        first_half = np.where(exponent < 0, 2**30, 0)
-        return cls(np.where(exponent < -32, 0, fraction), _half(bits) + first_half, -2 * first_half, bits, 2**31)
-
-    @classmethod
-    def rounding_wide(cls, multiplier: Multiplier) -> "Scaling":
-        """The rule of `rescale_wide`."""
-        fraction, exponent = multiplier
-        short_fraction = np.minimum((fraction + 2**15) >> 16, 2**15 - 1)
-        bits, lift = np.maximum(15 - exponent, 0), np.clip(exponent - 15, 0, 17)
-        return cls(short_fraction << lift, _half(bits), np.zeros_like(bits), bits, 2**47 >> int(lift.max(initial=0)))
-
-    def apply(self, values: Array, peak: int, *, clamped_at_zero: bool = False) -> Array:
-        """The scaled values, none of which has a magnitude above `peak`, as int64.
-
-        A caller that will clamp negative results to 0 need not have them rounded with care.
-        """
-        is_too_wide = peak > self.capacity
-        integers = object if is_too_wide else np.int64  # Python's own have no limit
-        results = np.asarray(np.multiply(values, self.factor, dtype=integers), integers)
-        if not clamped_at_zero:
-            results += (results < 0) * self.negative_offset
-        results += self.offset
-        results >>= self.bits
-        return np.asarray(results.clip(-(2**62), 2**62), np.int64) if is_too_wide else results
+def _shift_half_up(values: Array, bits: Array | int) -> Array:
+    """Division by 2**bits, with ties up."""
+    return (2 * values + 2**bits) >> (bits + 1)
 
 
-def _half(bits: Array) -> Array:
-    return np.where(bits > 0, np.int64(1) << np.maximum(bits - 1, 0), 0)
+def _left_and_right(shift: Array) -> tuple[Array, Array]:
+    return np.maximum(shift, 0).astype(object), np.maximum(-shift, 0).astype(object)
 
 
-def peak_of(values: Array) -> int:
-    """The greatest magnitude."""
-    return max(-int(values.min(initial=0)), int(values.max(initial=0)))
+def _double_rounding(accumulator: Array, multiplier: Multiplier) -> Array:
+    """TFLite's usual rule: shift left, multiply and round with ties up, then shift right with ties away from zero."""
+    left, right = _left_and_right(multiplier.shift)
+    product = _shift_half_up((accumulator << left) * multiplier.mantissa, 31)
+    return np.sign(product) * _shift_half_up(np.abs(product), right)
 
 
-def rescale(values: Array, ratio: Multiplier | ArrayLike) -> Array:
-    """`values * ratio` as int64, rounded twice: the product to 31 bits with ties up, then the shift with ties away.
-
-    A product that overflows the 32 bits of a runtime comes out beyond them here, so that it saturates.
-    """
-    scaling = _scaling_by(ratio) if isinstance(ratio, float) else Scaling.rounding_twice(_multiplier(ratio))
-    values = values.astype(np.int64, copy=False)
-    return scaling.apply(values, peak_of(values)).clip(*_JUST_BEYOND_32_BITS)
+def _double_rounding_up(accumulator: Array, multiplier: Multiplier) -> Array:
+    """The same with ties up in both roundings."""
+    left, right = _left_and_right(multiplier.shift)
+    return _shift_half_up(_shift_half_up((accumulator << left) * multiplier.mantissa, 31), right)
 
 
-def rescale_wide(values: Array, ratio: Multiplier | ArrayLike) -> Array:
-    """`values * ratio` for 48-bit sums: the fraction is cut to 15 bits, and the product rounded once with ties up."""
-    values = values.astype(np.int64, copy=False)
-    return Scaling.rounding_wide(_multiplier(ratio)).apply(values, peak_of(values))
+def _short_multiplier(accumulator: Array, multiplier: Multiplier) -> Array:
+    """For 64-bit accumulators: the mantissa is rounded to 15 bits, and the product once, both with ties up."""
+    short = np.minimum(_shift_half_up(multiplier.mantissa, 16), 2**15 - 1)
+    left, right = _left_and_right(multiplier.shift - 15)
+    return _shift_half_up((accumulator << left) * short, right)
 
 
-def _multiplier(ratio: Multiplier | ArrayLike) -> Multiplier:
-    return ratio if isinstance(ratio, Multiplier) else Multiplier.of(ratio)
+def _float64(accumulator: Array, multiplier: Multiplier) -> Array:
+    """One float64 product, rounded with ties away from zero."""
+    return round_half_away(accumulator.astype(np.float64) * multiplier.ratio)
 
 
-@lru_cache(maxsize=4096)
-def _scaling_by(ratio: float) -> Scaling:
-    return Scaling.rounding_twice(Multiplier.of(ratio))
+Rule = Literal["double_rounding", "double_rounding_up", "short_multiplier", "float64"]
+
+RULES: dict[Rule, Callable[[Array, Multiplier], Array]] = {
+    "double_rounding": _double_rounding,
+    "double_rounding_up": _double_rounding_up,
+    "short_multiplier": _short_multiplier,
+    "float64": _float64,
+}
+
+_multiplier_of = lru_cache(maxsize=4096)(Multiplier.of)
+
+
+def requantize(accumulator: Array, ratio: Multiplier | float, rule: Rule = "double_rounding") -> Array:
+    """`accumulator * ratio` as int64, rounded by the rule. Every requantization is a call of this function."""
+    return _requantized(accumulator, ratio if isinstance(ratio, Multiplier) else _multiplier_of(ratio), rule)
+
+
+@quicker(fast.requantized)
+def _requantized(accumulator: Array, multiplier: Multiplier, rule: Rule) -> Array:
+    """Nothing wraps around: the rule works on Python's integers, and its result stops where every type saturates."""
+    unbounded = accumulator[np.newaxis].astype(object)  # with no axis, NumPy would fall back to int64
+    return np.clip(RULES[rule](unbounded, multiplier), -(2**32), 2**32).astype(np.int64)[0]

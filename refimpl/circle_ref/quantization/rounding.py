@@ -22,4 +22,4 @@ def divide_rounding(values: Array, divisor: Array | int) -> Array:
 def shift_rounding(values: Array, bits: Array | int) -> Array:
     """Division of int64 values by 2**bits, with ties away from zero."""
     half = (np.int64(1) << bits) >> 1
-    return (values + half - ((values < 0) & (half > 0))) >> bits
+    return np.sign(values) * ((np.abs(values) + half) >> bits)

@@ -7,10 +7,10 @@ import numpy as np
 from circle_ref.dispatch import Accuracy, Array, Ints, KernelCall, Operand, Real, State, Weights, kernel
 from circle_ref.dispatch.accuracy import sum_error
 from circle_ref.errors import require, require_defined
-from circle_ref.fast.products import matmul_transposed
 from circle_ref.model import Operator
 from circle_ref.model.types import FLOAT
 from circle_ref.ops.circle_only.rope import rope, rotation_magnitude
+from circle_ref.products import matmul_transposed
 from circle_ref.shapes import require_rank, require_shape, single
 
 

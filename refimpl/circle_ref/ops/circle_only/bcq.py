@@ -6,11 +6,11 @@ import numpy as np
 
 from circle_ref.dispatch import DOT_PRODUCT, Accuracy, Array, Ints, KernelCall, Real, TensorSpec, Weights, kernel
 from circle_ref.errors import require
-from circle_ref.fast.products import matmul_transposed
 from circle_ref.limits import checked_shape
 from circle_ref.model.types import FLOAT
 from circle_ref.ops.gathering import gather
 from circle_ref.ops.weighted.forms import biased
+from circle_ref.products import matmul_transposed
 from circle_ref.quantization.activation import Activation
 from circle_ref.shapes import require_rank, require_shape
 

@@ -4,7 +4,7 @@ import heapq
 
 import numpy as np
 
-from circle_ref.limits import STEPS_PER_OPERATOR, spend
+from circle_ref.limits import checked_loop, checked_shape
 from circle_ref.model.types import Array
 
 
@@ -40,7 +40,8 @@ def suppress(
     waiting = sorted((-scores[index], index, 0) for index in np.flatnonzero(scores > score_threshold).tolist())
     selected: dict[int, float] = {}
     while waiting and len(selected) < limit:
-        spend(8 * (STEPS_PER_OPERATOR + len(selected)))  # a turn is about eight array operations
+        checked_loop(1)
+        checked_shape((len(selected), 4))
         negated_score, index, compared = heapq.heappop(waiting)
         iou = overlaps(boxes[index], boxes[list(selected)[compared:]])
         if (iou >= iou_threshold).any():

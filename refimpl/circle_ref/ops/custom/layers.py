@@ -7,12 +7,11 @@ import numpy as np
 from circle_ref.dispatch import Accuracy, Array, KernelCall, Real, TensorSpec, kernel
 from circle_ref.dispatch.accuracy import sum_error
 from circle_ref.errors import require
-from circle_ref.fast.windows import Window, sweep_of
-from circle_ref.limits import checked_shape
 from circle_ref.model.types import FLOAT, FLOAT32
 from circle_ref.ops.common.ranking import stored_positions
 from circle_ref.ops.custom.tensorflow import TENSORFLOW
 from circle_ref.shapes import require_rank, require_shape
+from circle_ref.windows import Window, pool
 
 _CHANNEL_AXIS = {"NHWC": 3, "NCHW": 1, "NDHWC": 4, "NCDHW": 1}
 
@@ -35,15 +34,12 @@ def max_pool_with_argmax(
     require_rank(x, "the input", 4)
     require(padding in ("SAME", "VALID"), f"padding must be SAME or VALID, not {padding!r}")
     window = Window(padding, _height_and_width(strides, "strides"), dilations=(1, 1))
-    sweep, taps = sweep_of(window, x.shape[1:3], _height_and_width(ksize, "ksize")), (3, 4)
+    sizes, values = _height_and_width(ksize, "ksize"), x.ravel()
     count = math.prod(x.shape if include_batch_in_index else x.shape[1:])
-    values = sweep.windows(x, fill=-np.inf)
-    checked_shape(values.shape)
-    # Padding gets a position after all others, so it loses even against -inf.
-    positions = sweep.windows(np.arange(x.size).reshape(x.shape) % count, fill=count)
-    greatest = values.max(axis=taps, initial=-np.inf)
-    is_greatest = (values == np.expand_dims(greatest, taps)) | np.isnan(values)
-    return greatest, stored_positions(positions.min(axis=taps, where=is_greatest, initial=count), count, outputs[1])
+    # Ranked from the greatest, with NaN ahead and ties in order, a window's least rank is its first maximum.
+    ranking = np.lexsort((-values, ~np.isnan(values)))
+    positions = ranking[pool(np.argsort(ranking).reshape(x.shape), window, sizes, np.minimum, x.size)]
+    return pool(x, window, sizes, np.maximum, -np.inf), stored_positions(positions % count, count, outputs[1])
 
 
 def _height_and_width(sizes: list[int], name: str) -> tuple[int, int]:

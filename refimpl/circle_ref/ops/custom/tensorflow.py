@@ -8,7 +8,7 @@ import numpy as np
 from circle_ref.dispatch import DOT_PRODUCT, Array, Ints, Moved, Real, TensorSpec, kernel, ulps
 from circle_ref.errors import require
 from circle_ref.model.types import ANY, BOOL, COMPLEX, FLOAT, NUMBER
-from circle_ref.ops.arithmetic import add
+from circle_ref.ops.addition import add
 from circle_ref.ops.joining import split_v
 from circle_ref.ops.reduction import reduce_all
 from circle_ref.ops.reshaping import broadcast_to

@@ -8,8 +8,8 @@ import numpy as np
 
 from circle_ref.dispatch import Array, Operand, TensorSpec
 from circle_ref.errors import require
-from circle_ref.limits import spend_products
 from circle_ref.model import types
+from circle_ref.products import matmul
 from circle_ref.quantization.activation import Activation, activate
 from circle_ref.quantization.hybrid import hybrid_product
 from circle_ref.quantization.transcendental import logistic
@@ -52,8 +52,7 @@ class Floats:
             return rows * real(weights)
         if self.row_quantization and is_symmetric(weights.spec, "qi8"):
             return hybrid_product(rows, weights, self.row_quantization == "asymmetric")
-        spend_products(len(rows) * weights.values.size)
-        return rows @ real(weights).T
+        return matmul(rows, real(weights).T)
 
     def weighted_sum(self, terms: Sequence[Term], bias: Operand | None) -> Array:
         total = np.sum([self.product(rows, weights) for rows, weights in terms], axis=0)

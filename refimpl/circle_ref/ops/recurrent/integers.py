@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from circle_ref.dispatch import Array, TensorSpec
-from circle_ref.fast.products import matmul_transposed
 from circle_ref.ops.recurrent.floats import is_symmetric
+from circle_ref.products import matmul_transposed
 from circle_ref.quantization.requantize import Multiplier
 
 

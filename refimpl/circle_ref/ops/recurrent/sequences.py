@@ -6,7 +6,7 @@ import numpy as np
 
 from circle_ref.dispatch import Array, State
 from circle_ref.errors import LimitError, require
-from circle_ref.limits import STEPS_PER_OPERATOR, active_limits, checked_shape, spend
+from circle_ref.limits import active_limits, checked_loop, checked_shape
 from circle_ref.shapes import require_rank
 
 Step = Callable[[Sequence[Array], Sequence[Array]], Sequence[Array]]
@@ -21,7 +21,7 @@ def unroll(step: Step, sequences: Sequence[Array], states: Sequence[Array]) -> t
     steps, limit = len(sequences[0]), active_limits().loop_iterations
     if steps > limit:
         raise LimitError(f"a sequence of {steps} steps is over the limit of {limit} (loop_iterations)")
-    spend(steps * 4 * STEPS_PER_OPERATOR)  # a step costs at least as much as a few operators
+    checked_loop(steps)
     outputs = np.empty(checked_shape((steps, *states[0].shape)), states[0].dtype)
     for time, inputs in enumerate(zip(*sequences, strict=True)):
         states = step(inputs, states)

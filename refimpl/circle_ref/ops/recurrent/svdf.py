@@ -23,7 +23,7 @@ from circle_ref.ops.recurrent.hybrid import with_hybrid_form
 from circle_ref.ops.recurrent.integers import float32_ratio, integer_sums, is_affine, is_int32_or_absent
 from circle_ref.ops.recurrent.sequences import keep, keep_real
 from circle_ref.quantization.activation import Activation, activate
-from circle_ref.quantization.requantize import Multiplier, rescale
+from circle_ref.quantization.requantize import Multiplier, requantize
 from circle_ref.shapes import require_rank, require_shape
 
 
@@ -132,7 +132,7 @@ def svdf_int8(
     output: QuantizedOutput,
     arithmetic: Arithmetic,
 ) -> Array:
-    """With int8 feature weights, and int16 time weights and state, two integer sums are rescaled and saturated.
+    """With int8 feature weights, and int16 time weights and state, two integer sums are requantized and saturated.
 
     The features go to the state's scale, and the units to the output's. The int32 bias is taken to be in the scale
     of the state times the time weights. LiteRT demands the activation RELU here but leaves it to the output's range,
@@ -141,9 +141,9 @@ def svdf_int8(
     """
     _check_shapes(x.values, feature_weights, time_weights, bias, state, rank)
     to_state = _ratio(x.scale, feature_weights.scale, state.scale, arithmetic)
-    features = rescale(integer_sums(x.centered, feature_weights.values), to_state)
+    features = requantize(integer_sums(x.centered, feature_weights.values), to_state)
     history = _pushed(state.values, state.spec.saturate(features + state.zero_point), time_weights.shape[1])
     keep(state, history)
     sums = _filtered(history.astype(np.int64) - state.zero_point, time_weights.values, rank)
     to_output = _ratio(state.scale, time_weights.scale, output.scale, arithmetic)
-    return output.saturate(rescale(sums + bias.values if bias else sums, to_output) + output.zero_point)
+    return output.saturate(requantize(sums + bias.values if bias else sums, to_output) + output.zero_point)

@@ -6,7 +6,7 @@ import numpy as np
 
 from circle_ref.dispatch import DOT_PRODUCT, Array, Node, Real, TensorSpec, Weights
 from circle_ref.errors import require
-from circle_ref.limits import checked_shape, spend, spend_products
+from circle_ref.limits import checked_shape
 from circle_ref.model.graph import Shape
 from circle_ref.model.types import FLOAT, INTEGER
 from circle_ref.ops.stablehlo.constraints import (
@@ -21,6 +21,7 @@ from circle_ref.ops.stablehlo.constraints import (
     stablehlo_kernel,
 )
 from circle_ref.ops.stablehlo.geometry import Windows
+from circle_ref.products import matmul
 
 _PRECISION = {"precision_config": "it only allows an accelerator to be less exact"}
 
@@ -37,9 +38,8 @@ def _types_fit(node: Node) -> bool:
 def _matmul(lhs: Array, rhs: Array, output: TensorSpec) -> Array:
     """Integers are summed in the output's type, and other numbers in 64 bits."""
     checked_shape((*lhs.shape[:-1], rhs.shape[-1]))
-    (spend if output.label in INTEGER else spend_products)(lhs.size * rhs.shape[-1])
     dtype = output.dtype if output.label in INTEGER else lhs.dtype
-    return lhs.astype(dtype, copy=False) @ rhs.astype(dtype, copy=False)
+    return matmul(lhs.astype(dtype, copy=False), rhs)
 
 
 @stablehlo_kernel("STABLEHLO_DOT_GENERAL", types=TENSOR, accuracy=DOT_PRODUCT, when=_types_fit, ignores=_PRECISION)

@@ -1,7 +1,5 @@
 """BATCH_MATMUL."""
 
-import math
-
 import numpy as np
 
 from circle_ref.dispatch import (
@@ -18,11 +16,11 @@ from circle_ref.dispatch import (
     kernel,
 )
 from circle_ref.errors import require
-from circle_ref.fast.products import matmul_transposed
-from circle_ref.limits import checked_shape, spend_products
+from circle_ref.limits import checked_shape
 from circle_ref.model.types import FLOAT, FLOAT32
 from circle_ref.ops.weighted.forms import HYBRID, is_hybrid, is_scaled_along, is_symmetric
-from circle_ref.quantization.accumulators import Requantizer
+from circle_ref.products import matmul
+from circle_ref.quantization.accumulators import OutputStage
 from circle_ref.quantization.hybrid import quantize_rows
 from circle_ref.shapes import broadcast_shape
 
@@ -37,12 +35,7 @@ def _oriented(x: Array, y: Array, adjoint_lhs: bool, adjoint_rhs: bool) -> tuple
 
 
 def _product(x: Array, y: Array) -> Array:
-    """`x @ y` in float64. A lone matrix on the right may be a model's weights, and is never widened whole."""
-    if any(size != 1 for size in y.shape[:-2]):
-        spend_products(math.prod(broadcast_shape(x.shape[:-2], y.shape[:-2]) + x.shape[-2:]) * y.shape[-1])
-        return x.astype(np.float64, copy=False) @ y.astype(np.float64, copy=False)
-    new_axes = (1,) * (y.ndim - x.ndim)
-    return matmul_transposed(x.reshape(new_axes + x.shape), y.reshape(y.shape[-2:]).T)
+    return matmul(x.astype(np.float64, copy=False), y)
 
 
 @kernel("BATCH_MATMUL", types=FLOAT, accuracy=DOT_PRODUCT)
@@ -106,22 +99,22 @@ def batch_matmul_quantized(
     adjoint_lhs: bool,
     adjoint_rhs: bool,
 ) -> Array:
-    """The exact sums of centered values, rescaled by `x.scale * weights.scale / output.scale` as in CONV_2D.
+    """The accumulator is the same sum on centered values. The output stage is that of CONV_2D, with no bias.
 
-    An int16 input has 64-bit sums.
+    An int16 input has a 64-bit accumulator, and so the rule `short_multiplier`.
     """
     sums = _product(*_oriented(x.centered, weights.centered, adjoint_lhs, adjoint_rhs))
-    requantizer = Requantizer(
+    output_stage = OutputStage(
         x.spec,
         weights.spec,
         None,
         output,
         channels=sums.shape[-1],
-        rounding="wide" if x.spec.type == "INT16" else "twice",
+        rule="short_multiplier" if x.spec.type == "INT16" else "double_rounding",
         float32_product=False,
-        limits=output.limits,
+        clamp=output.limits,
     )
-    return requantizer(sums)
+    return output_stage(sums)
 
 
 def _gives_bare_sums(node: Node) -> bool:

@@ -16,8 +16,6 @@ from circle_ref.dispatch import (
     Weights,
     kernel,
 )
-from circle_ref.fast.correlation import correlate
-from circle_ref.fast.windows import Window
 from circle_ref.model.types import FLOAT, FLOAT32, QUANTIZED
 from circle_ref.ops.weighted.forms import HYBRID, biased, is_hybrid
 from circle_ref.ops.weighted.integer_convolution import in_luci_scheme, in_tflite_scheme, requantized
@@ -25,6 +23,7 @@ from circle_ref.quantization.accumulators import centered_factors
 from circle_ref.quantization.activation import Activation
 from circle_ref.quantization.hybrid import quantize_items
 from circle_ref.shapes import require_rank
+from circle_ref.windows import Window, correlate
 
 
 @kernel("CONV_2D", types=FLOAT, accuracy=DOT_PRODUCT)
@@ -77,10 +76,11 @@ def conv_2d_quantized(
     quantized_bias_type: str,
     arithmetic: Arithmetic,
 ) -> Array:
-    """The exact sums of centered values, plus the stored bias, rescaled by `x.scale * weights.scale / output.scale`.
+    """The accumulator is the same sum on centered values, plus the stored bias. Padding adds nothing to it.
 
-    Rescaling rounds twice. The 64-bit sums of an int16 input, which it has unless the bias or `quantized_bias_type`
-    is INT32, round once with a 15-bit multiplier. ONE's schemes (per-channel uint8, int16 weights) round the
+    The output stage requantizes it by `x.scale * weights.scale / output.scale` with the rule `double_rounding`, adds
+    the output's zero point, and clamps. An int16 input has a 64-bit accumulator and the rule `short_multiplier`,
+    unless the bias or `quantized_bias_type` is INT32. ONE's schemes (per-channel uint8, int16 weights) round the
     product of the two scales to float32, and stop at -32767.
     """
     return requantized(

@@ -16,8 +16,6 @@ from circle_ref.dispatch import (
     Weights,
     kernel,
 )
-from circle_ref.fast.correlation import correlate_depthwise
-from circle_ref.fast.windows import Window
 from circle_ref.model.types import FLOAT, FLOAT32, QUANTIZED
 from circle_ref.ops.weighted.forms import HYBRID, biased, is_hybrid
 from circle_ref.ops.weighted.integer_convolution import in_luci_scheme, in_tflite_scheme, requantized
@@ -25,6 +23,7 @@ from circle_ref.quantization.accumulators import centered_factors
 from circle_ref.quantization.activation import Activation
 from circle_ref.quantization.hybrid import quantize_items
 from circle_ref.shapes import require_rank
+from circle_ref.windows import Window, correlate_depthwise
 
 
 @kernel(
@@ -73,7 +72,10 @@ def depthwise_conv_2d_quantized(
     fused_activation_function: Activation,
     arithmetic: Arithmetic,
 ) -> Array:
-    """The integer rules of CONV_2D, with the weights' scales along their last axis."""
+    """The accumulator is the same sum on centered values, plus the stored bias. Padding adds nothing to it.
+
+    The output stage is that of CONV_2D, with the weights' scales along their last axis.
+    """
     return requantized(
         "DEPTHWISE_CONV_2D",
         correlate_depthwise(*centered_factors(x, weights, axis=3), window),

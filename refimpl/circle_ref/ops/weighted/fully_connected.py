@@ -21,7 +21,6 @@ from circle_ref.dispatch import (
 )
 from circle_ref.dispatch.accuracy import rerun_on, sum_error
 from circle_ref.errors import require
-from circle_ref.fast.products import centered_product, matmul_transposed
 from circle_ref.model.types import FLOAT, FLOAT32, QUANTIZED
 from circle_ref.ops.weighted.forms import (
     HYBRID,
@@ -33,9 +32,11 @@ from circle_ref.ops.weighted.forms import (
     is_symmetric,
     rounds_scale_product,
 )
-from circle_ref.quantization.accumulators import Requantizer, Rounding, centered_as, has_wide_sums
+from circle_ref.products import centered_product, matmul_transposed
+from circle_ref.quantization.accumulators import OutputStage, has_wide_accumulator
 from circle_ref.quantization.activation import Activation, clamp_range
 from circle_ref.quantization.hybrid import hybrid_product, quantize_rows
+from circle_ref.quantization.requantize import Rule
 from circle_ref.shapes import require_rank
 
 
@@ -146,20 +147,20 @@ def _requantized(
     bias: Operand | None,
     *,
     output: TensorSpec,
-    rounding: Rounding,
+    rule: Rule,
     activation: Activation,
     arithmetic: Arithmetic,
 ) -> Array:
-    def prepare() -> Requantizer:
-        return Requantizer(
+    def prepare() -> OutputStage:
+        return OutputStage(
             x,
             weights.spec,
             bias,
             output,
             channels=sums.shape[1],
-            rounding=rounding,
+            rule=rule,
             float32_product=rounds_scale_product(arithmetic, "FULLY_CONNECTED", x),
-            limits=clamp_range(output, activation, arithmetic),
+            clamp=clamp_range(output, activation, arithmetic),
         )
 
     return (bias or weights).derived((output, sums.shape[1]), prepare)(sums)
@@ -193,26 +194,26 @@ def fully_connected_quantized(
     quantized_bias_type: str,
     arithmetic: Arithmetic,
 ) -> Array:
-    """The exact sums of centered values, plus the stored bias, times `x.scale * weights.scale / output.scale`.
+    """The accumulator is the same sum on centered values, plus the stored bias.
 
-    That product is float64, and is rounded once with ties away from zero. For int16 weights (whose sums always have
-    64 bits), for sparse weights, and where the arithmetic asks for it, it is in fixed point instead, as in CONV_2D.
-    A uint8 input may have an int16 output.
+    The output stage requantizes it by `x.scale * weights.scale / output.scale` with the rule `float64`, adds the
+    output's zero point, and clamps. For sparse weights, and under the arithmetics `luci` and `micro`, the rule is that
+    of CONV_2D instead. int16 weights always have the rule `short_multiplier`.
     """
-    rows, shape = _rows(centered_as(x, np.float64), weights.values, keep_num_dims)
-    rounding: Rounding = "wide" if has_wide_sums(x.spec, bias, quantized_bias_type) else "twice"
+    rows, shape = _rows(x.centered, weights.values, keep_num_dims)
+    rule: Rule = "short_multiplier" if has_wide_accumulator(x.spec, bias, quantized_bias_type) else "double_rounding"
     if weights.spec.type == "INT16":
-        rounding = "wide"
+        rule = "short_multiplier"
     elif arithmetic.fully_connected == "float64" and weights.spec.tensor.sparsity is None:
-        rounding = "float64"
-    sums = centered_product(rows, weights)
+        rule = "float64"
+    sums = centered_product(rows, weights.values, weights.spec.zero_points)
     return _requantized(
         sums,
         x.spec,
         weights,
         bias,
         output=output,
-        rounding=rounding,
+        rule=rule,
         activation=fused_activation_function,
         arithmetic=arithmetic,
     ).reshape(shape)
@@ -244,7 +245,7 @@ def fully_connected_shuffled(
     keep_num_dims: bool,
     arithmetic: Arithmetic,
 ) -> tuple[Array, Array]:
-    """SHUFFLED4x16INT8: uint8 operands with zero point 128 give int16, rescaled in fixed point as in CONV_2D.
+    """SHUFFLED4x16INT8: uint8 operands with zero point 128 give int16, with the rule `double_rounding`.
 
     The weights are stored as [N / 4, K / 16, 4, 16], with their top bits flipped. The second output is a workspace of
     the shape of x, which receives x as [K / 16, rows, 16], with its top bits flipped too.
@@ -260,7 +261,7 @@ def fully_connected_shuffled(
         weights,
         bias,
         output=output,
-        rounding="twice",
+        rule="double_rounding",
         activation=fused_activation_function,
         arithmetic=arithmetic,
     )

@@ -11,7 +11,7 @@ from circle_ref.ops.weighted.forms import (
     is_symmetric,
     rounds_scale_product,
 )
-from circle_ref.quantization.accumulators import Requantizer, has_wide_sums
+from circle_ref.quantization.accumulators import OutputStage, has_wide_accumulator
 from circle_ref.quantization.activation import Activation, clamp_range
 
 
@@ -22,8 +22,8 @@ def in_tflite_scheme(node: Node) -> bool:
     """
     weights = node["weights"]
     if node["x"].label == "qu8":
-        return weights.label == "qu8" and weights.is_per_tensor and _can_rescale(node)
-    return weights.label in NARROW_SIGNED and is_symmetric(weights) and _can_rescale(node)
+        return weights.label == "qu8" and weights.is_per_tensor and _can_requantize(node)
+    return weights.label in NARROW_SIGNED and is_symmetric(weights) and _can_requantize(node)
 
 
 def in_luci_scheme(node: Node) -> bool:
@@ -31,7 +31,7 @@ def in_luci_scheme(node: Node) -> bool:
     input, or int16 with zero points of 0 beside an int16 input; any bias is int32 or int64 with zero points of 0, and
     the fused activation is a clamp.
     """
-    return _has_one_weights(node["x"], node["weights"]) and _can_rescale(node)
+    return _has_one_weights(node["x"], node["weights"]) and _can_requantize(node)
 
 
 def _has_one_weights(x: TensorSpec, weights: TensorSpec) -> bool:
@@ -40,7 +40,7 @@ def _has_one_weights(x: TensorSpec, weights: TensorSpec) -> bool:
     return x.label == weights.label == "qi16" and is_symmetric(weights)
 
 
-def _can_rescale(node: Node) -> bool:
+def _can_requantize(node: Node) -> bool:
     weights, shape = node["weights"], node["weights"].tensor.shape or ()
     if len(shape) != 4 or weights.is_blockwise or not ends_in_integers(node):
         return False
@@ -63,10 +63,10 @@ def requantized(
     arithmetic: Arithmetic,
     quantized_bias_type: str = "FLOAT32",
 ) -> Array:
-    """The stored output for these sums. ONE's schemes have luci-interpreter's rules under every arithmetic."""
+    """The output stage for these sums. ONE's schemes have luci-interpreter's rules under every arithmetic."""
     channels = sums.shape[-1]
 
-    def prepare() -> Requantizer:
+    def prepare() -> OutputStage:
         axis = _channel_axis(operator)
         if not is_scaled_along(weights.spec, axis):
             warnings.warn(
@@ -76,15 +76,15 @@ def requantized(
             )
         is_ones = _has_one_weights(x.spec, weights.spec)
         rules = replace(arithmetic, symmetric_clamp=True) if is_ones else arithmetic
-        return Requantizer(
+        return OutputStage(
             x.spec,
             weights.spec,
             bias,
             output,
             channels=channels,
-            rounding="wide" if has_wide_sums(x.spec, bias, quantized_bias_type) else "twice",
+            rule="short_multiplier" if has_wide_accumulator(x.spec, bias, quantized_bias_type) else "double_rounding",
             float32_product=is_ones or rounds_scale_product(arithmetic, operator, x.spec),
-            limits=clamp_range(output, activation, rules),
+            clamp=clamp_range(output, activation, rules),
         )
 
     return (bias or weights).derived((output, channels), prepare)(sums)

@@ -17,8 +17,6 @@ from circle_ref.dispatch import (
     Weights,
     kernel,
 )
-from circle_ref.fast.correlation import spread
-from circle_ref.fast.windows import Window, sweep_of
 from circle_ref.model.types import FLOAT, FLOAT32, QUANTIZED
 from circle_ref.ops.weighted.forms import HYBRID_FLOAT_SUM, biased, is_hybrid
 from circle_ref.ops.weighted.integer_convolution import in_luci_scheme, in_tflite_scheme, requantized
@@ -26,6 +24,7 @@ from circle_ref.quantization.accumulators import centered_factors
 from circle_ref.quantization.activation import Activation
 from circle_ref.quantization.hybrid import quantize_items
 from circle_ref.shapes import require_rank, require_shape
+from circle_ref.windows import Window, scatter
 
 
 @kernel("TRANSPOSE_CONV", types=FLOAT, main="x", accuracy=DOT_PRODUCT)
@@ -46,7 +45,7 @@ def transpose_conv(
     but need not: ONE merges a following SLICE into `output_shape`. What falls outside the output is dropped.
     The bias [O] is added everywhere.
     """
-    return biased(spread(x, weights.astype(np.float64), window, output_shape), bias, fused_activation_function)
+    return biased(scatter(x, weights.astype(np.float64), window, output_shape), bias, fused_activation_function)
 
 
 def _is_hybrid(node: Node) -> bool:
@@ -69,7 +68,7 @@ def transpose_conv_hybrid(
     """With symmetric int8 weights, each image is first quantized to asymmetric int8."""
     require_rank(x, "the input", 4)
     steps, input_scales = quantize_items(x, asymmetric=True)
-    sums = spread(steps, weights.values.astype(np.float64), window, output_shape)
+    sums = scatter(steps, weights.values.astype(np.float64), window, output_shape)
     return biased(sums * input_scales * weights.spec.scales, bias, fused_activation_function)
 
 
@@ -87,10 +86,10 @@ def transpose_conv_quantized(
     quantized_bias_type: str,
     arithmetic: Arithmetic,
 ) -> Array:
-    """The integer rules of CONV_2D."""
+    """The accumulator is the same sum on centered values, plus the stored bias. The output stage is that of CONV_2D."""
     return requantized(
         "TRANSPOSE_CONV",
-        spread(*centered_factors(x, weights, axis=0), window, output_shape),
+        scatter(*centered_factors(x, weights, axis=0), window, output_shape),
         x,
         weights,
         bias,
@@ -117,7 +116,7 @@ def conv_3d_transpose(
     """
     require_rank(weights, "the weights", 5)
     filters = np.moveaxis(weights.astype(np.float64), 3, 0)
-    sums = spread(x, filters, window, output_shape)
-    positions = sweep_of(window, sums.shape[1:-1], filters.shape[1:-1]).positions
+    sums = scatter(x, filters, window, output_shape)
+    positions = [sweep.positions for sweep in window.sweeps(sums.shape[1:-1], filters.shape[1:-1])]
     require_shape(x, f"for output_shape {list(sums.shape)}, the input", (len(x), *positions, x.shape[-1]))
     return biased(sums, bias, fused_activation_function)

@@ -13,7 +13,7 @@ from circle_ref.ops.recurrent.integers import int16_integer_bits, integer_sums, 
 from circle_ref.ops.recurrent.lstm.integer_cells import Q3, int16, logistic16, tanh16
 from circle_ref.ops.recurrent.sequences import keep, keep_real
 from circle_ref.quantization.fixed_point import multiply
-from circle_ref.quantization.requantize import Multiplier, rescale
+from circle_ref.quantization.requantize import requantize
 from circle_ref.quantization.rounding import shift_rounding
 from circle_ref.shapes import require_rank, require_shape
 
@@ -78,27 +78,21 @@ def _is_uint8_cell(node: Node) -> bool:
     )
 
 
-def _rescale_with_ties_up(values: Array, ratio: float) -> Array:
-    """Like `rescale`, but the final shift sends ties up too, as LiteRT's matrix library does on x86."""
-    fraction, exponent = Multiplier.of(ratio)
-    bits = np.maximum(-exponent, 0)
-    return (rescale(values, Multiplier(fraction, exponent + bits)) + ((1 << bits) >> 1)) >> bits
-
-
 @kernel("LSTM", types={"qu8"}, when=_is_uint8_cell)
 def basic_lstm_uint8(
     x: Quantized, output_state: State, weights: Operand, bias: Operand, cell_state: State
 ) -> tuple[Array, Array, Array, Array]:
     """The basic kernel in fixed point, for x and h of scale 1/128 and zero point 128, and an int16 c of scale 2**-11.
 
-    The sums are in the scale of the int32 bias, and are rescaled to int16 of scale 2**-12, with ties up in both
-    roundings. Sigmoid and tanh are gemmlowp's 16-bit functions. Products of gates round with ties up, and their shifts
-    with ties away from zero. c is limited to -8..8 on its way into tanh.
+    The accumulators are in the scale of the int32 bias, and are requantized to int16 of scale 2**-12 with the rule
+    `double_rounding_up`, as LiteRT's matrix library does on x86. Sigmoid and tanh are the 16-bit fixed-point functions.
+    Products of gates round with ties up, and their shifts with ties away from zero. c is limited to -8..8 on its way
+    into tanh.
     """
     _check_shapes(x.values, output_state, weights, bias, cell_state)
     joined = np.concatenate([x.values, output_state.values], axis=1)
     products = integer_sums(joined.astype(np.int64) - 128, weights.centered) + bias.values
-    sums = int16(_rescale_with_ties_up(products, bias.scale / Q3))
+    sums = int16(requantize(products, bias.scale / Q3, "double_rounding_up"))
     admit, candidate, forget, reveal = np.split(sums, 4, axis=1)
     admitted = shift_rounding(multiply(logistic16(admit), tanh16(candidate, 3), 16), 4)
     c = int16(multiply(logistic16(forget), cell_state.centered, 16) + admitted)

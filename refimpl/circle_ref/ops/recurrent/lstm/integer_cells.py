@@ -6,17 +6,17 @@ state are held less their zero points.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
 from circle_ref.dispatch import Array, Operand, State, TensorSpec
+from circle_ref.fast.twins import tabulated
 from circle_ref.ops.recurrent.integers import float32_ratio, integer_sums
 from circle_ref.ops.recurrent.lstm.cell import Cell
 from circle_ref.ops.recurrent.lstm.layer import GATES, Gate
 from circle_ref.ops.recurrent.sequences import keep
 from circle_ref.quantization import fixed_point, transcendental
-from circle_ref.quantization.requantize import Multiplier, rescale
+from circle_ref.quantization.requantize import Multiplier, requantize
 from circle_ref.quantization.rounding import round_half_away, shift_rounding
 
 Q0, Q3 = 2.0**-15, 2.0**-12
@@ -27,18 +27,18 @@ def int16(values: Array) -> Array:
     return fixed_point.saturate(values, 16)
 
 
-@cache
-def _every_word(function: Callable[[Array, int, int], Array], integer_bits: int) -> Array:
-    return function(np.arange(-(2**15), 2**15), integer_bits, 16)
+@tabulated(bits=16)
+def _on_words(words: Array, function: Callable[[Array, int, int], Array], integer_bits: int) -> Array:
+    return function(words.astype(np.int64), integer_bits, 16)
 
 
 def logistic16(words: Array) -> Array:
-    """The fixed-point sigmoid from Q3 to Q0. It is tabulated, because a sequence asks for it at every step."""
-    return _every_word(fixed_point.logistic, 3)[words + 2**15]
+    """The fixed-point sigmoid from Q3 to Q0."""
+    return _on_words(words.astype(np.int16), fixed_point.logistic, 3)
 
 
 def tanh16(words: Array, integer_bits: int) -> Array:
-    return _every_word(fixed_point.tanh, integer_bits)[words + 2**15]
+    return _on_words(words.astype(np.int16), fixed_point.tanh, integer_bits)
 
 
 @dataclass(frozen=True)
@@ -62,11 +62,11 @@ class IntegerCell(Cell):
     def gate_sum(self, gate: Gate[State], inputs: Sequence[Array], h: Array, c: Array) -> Array:
         scale = self.intermediates[GATES.index(gate.name)].scale if gate.norm_weights else Q3
         early_bias = 0 if gate.norm_weights else gate.bias.values
-        sums = int16(rescaled_product(inputs[0], self.x.scale, gate.input_weights[0], early_bias, scale))
-        sums = int16(sums + rescaled_product(h, self.layer.output_state.scale, gate.recurrent_weights, 0, scale))
+        sums = int16(requantized_product(inputs[0], self.x.scale, gate.input_weights[0], early_bias, scale))
+        sums = int16(sums + requantized_product(h, self.layer.output_state.scale, gate.recurrent_weights, 0, scale))
         if gate.peephole:
             to_sums = float32_ratio(Q0 * 2**self.cell_bits, gate.peephole.scale, scale)
-            sums = int16(sums + rescale(c * gate.peephole.values, to_sums))
+            sums = int16(sums + requantize(c * gate.peephole.values, to_sums))
         return _normalized(sums, gate.norm_weights, gate.bias) if gate.norm_weights else sums
 
     def sigmoid(self, sums: Array) -> Array:
@@ -96,7 +96,7 @@ class IntegerCell(Cell):
 
     def new_output_state(self, reveal: Array, c: Array) -> Array:
         spec, state = self.intermediates[4], self.layer.output_state.spec
-        hidden = rescale(reveal * self.tanh(c, self.cell_bits), float32_ratio(Q0, Q0, spec.scale))
+        hidden = requantize(reveal * self.tanh(c, self.cell_bits), float32_ratio(Q0, Q0, spec.scale))
         if not self.layer.projection_weights:
             stored = fixed_point.saturate(hidden + spec.zero_point, 8).astype(np.int8)
             return Operand(spec, stored).converted_to(state).centered
@@ -106,7 +106,7 @@ class IntegerCell(Cell):
 
     def projected(self, hidden: Array, scale: float, weights: Operand) -> Array:
         state, bias = self.layer.output_state, self.layer.projection_bias
-        h = rescaled_product(hidden, scale, weights, bias.values if bias else 0, state.scale)
+        h = requantized_product(hidden, scale, weights, bias.values if bias else 0, state.scale)
         least = -128
         if self.proj_clip:
             limit = _whole_steps(self.proj_clip, state.scale)
@@ -114,8 +114,8 @@ class IntegerCell(Cell):
         return np.clip(h + state.zero_point, least, 127) - state.zero_point
 
 
-def rescaled_product(rows: Array, scale: float, weights: Operand, bias: Array | int, result_scale: float) -> Array:
-    return rescale(integer_sums(rows, weights.values) + bias, float32_ratio(scale, weights.scale, result_scale))
+def requantized_product(rows: Array, scale: float, weights: Operand, bias: Array | int, result_scale: float) -> Array:
+    return requantize(integer_sums(rows, weights.values) + bias, float32_ratio(scale, weights.scale, result_scale))
 
 
 def _whole_steps(limit: float, scale: float) -> int:
@@ -132,10 +132,9 @@ def _normalized(sums: Array, weights: Operand, bias: Operand) -> Array:
     mean = _toward_zero(sums.sum(axis=1, keepdims=True) << 10, cells)
     variance = ((sums * sums).sum(axis=1, keepdims=True) * (2**20 // cells) - mean * mean) >> 20
     stand_in = int(np.clip(10000 * np.float32(weights.scale), 1, 2**30))
-    normalized = rescale((sums << 10) - mean, fixed_point.inverse_sqrt(np.where(variance < 1, stand_in, variance)))
+    normalized = requantize((sums << 10) - mean, fixed_point.inverse_sqrt(np.where(variance < 1, stand_in, variance)))
     weighted = shift_rounding(normalized * weights.values + bias.values, 10)
-    fraction, exponent = Multiplier.of(weights.scale)
-    return int16(rescale(weighted, Multiplier(fraction, exponent + 12)))
+    return int16(requantize(weighted, Multiplier.of(weights.scale).shifted(12)))
 
 
 @dataclass(frozen=True)
@@ -163,8 +162,8 @@ class NarrowCell(IntegerCell):
 
 def _narrow_product(rows: Array, scale: float, weights: Operand, product: TensorSpec, total: TensorSpec) -> Array:
     """A product that is saturated to int8 in its own scale, and then brought to the scale of the gate's sum."""
-    stored = fixed_point.saturate(rescaled_product(rows, scale, weights, 0, product.scale) + product.zero_point, 8)
-    return rescale(stored - product.zero_point, float32_ratio(product.scale, 1, total.scale))
+    stored = fixed_point.saturate(requantized_product(rows, scale, weights, 0, product.scale) + product.zero_point, 8)
+    return requantize(stored - product.zero_point, float32_ratio(product.scale, 1, total.scale))
 
 
 def _cut_to_q0(values: Array) -> Array:

@@ -96,11 +96,11 @@ def lstm_int8(
     state's scale is a power of two from 2**-15 to 2**-9. An int32 bias is taken to be in the scale of its product, or
     with normalization in 2**-10 times the scale of the normalization weights. Ratios of scales are float32.
 
-    Each product is rescaled and added to its gate's int16 sum, which saturates each time. That sum has the scale
-    2**-12, or with normalization the scale of the gate's intermediate. Sigmoid and tanh are gemmlowp's 16-bit
-    functions. The two terms of the cell state are each rounded with ties away from zero. The hidden value is rescaled
-    to int8 in the fifth intermediate's scale; before a projection it is saturated as if that zero point had the
-    opposite sign. Clips are cut to whole steps, and a clipped value is never the least of its type.
+    Each product is requantized and added to its gate's int16 sum, which saturates each time. That sum has the scale
+    2**-12, or with normalization the scale of the gate's intermediate. Sigmoid and tanh are the 16-bit fixed-point
+    functions. The two terms of the cell state are each rounded with ties away from zero. The hidden value is
+    requantized to int8 in the fifth intermediate's scale; before a projection it is saturated as if that zero point had
+    the opposite sign. Clips are cut to whole LSBs, and a clipped value is never the least of its type.
     """
     cell = IntegerCell(single_layer(operands), cell_clip, proj_clip, x.spec, intermediates)
     return _as_output(one_step(cell.run, x.centered), cell, output)
@@ -125,10 +125,10 @@ def lstm_int8_narrow(
     """With twelve intermediate tensors, for a layer with CIFG, normalization, projection and no peepholes.
 
     The types are those of the form with five, and the cell state's scale is 2**-15. Each gate has three
-    intermediates: its int16 sum, and its int8 products with x and with h, which are rescaled to that sum.
+    intermediates: its int16 sum, and its int8 products with x and with h, which are requantized to that sum.
     Normalization, sigmoid and tanh are computed in float32; the first is rounded to the scale 2**-12, and the other
     two are cut toward zero at 2**-15. The hidden value is projected from int16. Here exp and tanh are correctly
-    rounded; a C library that is one ULP off moves a few openings in ten thousand by one step.
+    rounded; a C library that is one ULP off moves a few openings in ten thousand by 1 LSB.
     """
     cell = NarrowCell(single_layer(operands), cell_clip, proj_clip, x.spec, intermediates)
     return _as_output(one_step(cell.run, x.centered), cell, output)
@@ -142,7 +142,7 @@ def sequence_lstm_by_table(
 
     The types are those of LSTM's int8 form, or int16 for x and h with int64 biases. Each of a gate's two products
     saturates to int16 before they are added. Sigmoid and tanh come from the table of int16 LOGISTIC, and the
-    products of gates are rescaled as in MUL.
+    products of gates are requantized as in MUL.
     """
     cell = TableCell(single_layer(operands), cell_clip, proj_clip, x.spec, intermediates=())
     return _as_output(forwards(cell.run, x.centered, time_major), cell, output)

@@ -10,7 +10,7 @@ from circle_ref.ops.recurrent.integers import float32_ratio, integer_sums
 from circle_ref.ops.recurrent.lstm.integer_cells import Q0, Q3, IntegerCell, int16
 from circle_ref.ops.recurrent.lstm.layer import Gate
 from circle_ref.quantization.lookup_tables import logistic_int16, tanh_int16
-from circle_ref.quantization.requantize import rescale, rescale_wide
+from circle_ref.quantization.requantize import Rule, requantize
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,9 @@ class TableCell(IntegerCell):
         return int16(from_x + from_h)
 
     def _product(self, rows: Array, scale: float, weights: Operand, bias: Array | int) -> Array:
-        rule = rescale_wide if self.x.type == "INT16" else rescale
-        return int16(rule(integer_sums(rows, weights.values) + bias, float32_ratio(scale, weights.scale, Q3)))
+        rule: Rule = "short_multiplier" if self.x.type == "INT16" else "double_rounding"
+        accumulator = integer_sums(rows, weights.values) + bias
+        return int16(requantize(accumulator, float32_ratio(scale, weights.scale, Q3), rule))
 
     def sigmoid(self, sums: Array) -> Array:
         return logistic_int16(3 * sums)
@@ -31,12 +32,12 @@ class TableCell(IntegerCell):
         return tanh_int16(((3 * words << integer_bits) + 4) >> 3)
 
     def kept(self, forget: Array, c: Array) -> Array:
-        return rescale(forget * c, Q0)
+        return requantize(forget * c, Q0)
 
     def admitted(self, admit: Array, candidate: Array) -> Array:
-        return int16(rescale(admit * candidate, Q0 * Q0 / self.layer.cell_state.scale))
+        return int16(requantize(admit * candidate, Q0 * Q0 / self.layer.cell_state.scale))
 
     def new_output_state(self, reveal: Array, c: Array) -> Array:
         state = self.layer.output_state
-        h = rescale(reveal * self.tanh(c, self.cell_bits), Q0 * Q0 / state.scale)
+        h = requantize(reveal * self.tanh(c, self.cell_bits), Q0 * Q0 / state.scale)
         return state.spec.saturate(h + state.zero_point).astype(np.int64) - state.zero_point

@@ -5,7 +5,7 @@ import numpy as np
 from circle_ref.dispatch import Accuracy, Array, KernelCall, Node, Operand, Real, TensorSpec, kernel
 from circle_ref.errors import require
 from circle_ref.model.types import FLOAT, FLOAT32, GGML, MX, QUANTIZED
-from circle_ref.quantization.requantize import rescale
+from circle_ref.quantization.requantize import requantize
 from circle_ref.quantization.rounding import round_half_away
 
 _REQUANTIZED = QUANTIZED | {"qi32"}
@@ -28,9 +28,9 @@ def _has_one_ratio(node: Node) -> bool:
 
 
 @kernel("QUANTIZE", types=_REQUANTIZED, when=_has_one_ratio)
-def requantize(x: Operand, *, output: TensorSpec) -> Array:
-    """From one scale and zero point to another, of any width: the centered value is rescaled by the scales' ratio."""
-    return output.saturate(rescale(x.centered, x.scale / output.scale) + output.zero_point)
+def quantize_again(x: Operand, *, output: TensorSpec) -> Array:
+    """From one scale and zero point to another, of any width: the centered value is requantized by their ratio."""
+    return output.saturate(requantize(x.centered, x.scale / output.scale) + output.zero_point)
 
 
 def _zero_point_error(call: KernelCall) -> Array:

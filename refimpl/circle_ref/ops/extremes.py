@@ -1,34 +1,36 @@
-"""Running sums along one axis, and the positions of its extremes."""
+"""The greater or lesser of two operands, and the positions of the extremes along an axis."""
 
 import numpy as np
 
-from circle_ref.dispatch import DOT_PRODUCT, Array, Ints, Moved, Real, TensorSpec, kernel
+from circle_ref.dispatch import (
+    Array,
+    Ints,
+    Moved,
+    TensorSpec,
+    kernel,
+)
 from circle_ref.errors import require
 from circle_ref.model.types import BOOL, NUMBER, QUANTIZED, dtype_of
 from circle_ref.ops.common.ranking import REPEATS_OUTPUT_TYPE, index_type
-from circle_ref.shapes import checked_axis, single
+from circle_ref.shapes import broadcast_shape, checked_axis, single
 
 
-def _the_axis(x: Array, axis: Array) -> int:
-    return checked_axis(int(single(axis, "axis")), x.ndim)
+@kernel("MAXIMUM", types=NUMBER | QUANTIZED)
+def maximum(x: Moved, y: Moved) -> Moved:
+    """The greater of each pair of elements, after broadcasting, or NaN if either is NaN."""
+    broadcast_shape(x.shape, y.shape)
+    return np.maximum(x, y)
 
 
-@kernel("CUMSUM", types=NUMBER, accuracy=DOT_PRODUCT)
-def cumsum(x: Real, axis: Ints, *, exclusive: bool, reverse: bool) -> Real:
-    """Each element plus all before it along the axis, or all after it with `reverse`. Integers wrap around.
-
-    `exclusive` leaves the element itself out. `axis` holds one value, which may count from the back.
-    """
-    along = _the_axis(x, axis)
-    order = slice(None, None, -1 if reverse else 1)
-    sums = np.cumsum(np.moveaxis(x, along, 0)[order], 0, x.dtype)
-    if exclusive:
-        sums = np.concatenate([np.zeros_like(sums[:1]), sums[:-1]])
-    return np.moveaxis(sums[order], 0, along)
+@kernel("MINIMUM", types=NUMBER | QUANTIZED)
+def minimum(x: Moved, y: Moved) -> Moved:
+    """The lesser of each pair of elements, after broadcasting, or NaN if either is NaN."""
+    broadcast_shape(x.shape, y.shape)
+    return np.minimum(x, y)
 
 
 def _searched_axis(x: Array, axis: Array) -> int:
-    along = _the_axis(x, axis)
+    along = checked_axis(int(single(axis, "axis")), x.ndim)
     require(x.shape[along], f"axis {along} of shape {list(x.shape)} has no elements to choose from")
     return along
 
