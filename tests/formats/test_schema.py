@@ -19,15 +19,39 @@ def listing():
     for union in schema.OPTION_UNIONS:
         for table, tag in list(schema.enum_numbers(union).items())[1:]:
             yield f"{union} {tag} {table}"
-            for field in schema.stored_fields_of(table).values():
-                element = f"[{field.element}]" if field.is_vector else field.element
-                enum = f" {field.enum}" if field.enum else ""
-                yield f"  {field.slot} {field.name}: {element}{enum} = {field.default}"
 
 
-def test_codes_types_and_option_fields_are_the_pinned_ones():
+def test_codes_types_and_option_tags_are_the_pinned_ones():
     assert (len(schema.operator_codes()), len(schema.option_tables())) == (218, 157)
     assert list(listing()) == (Path(__file__).parent / "schema.txt").read_text().splitlines()
+
+
+def generated_fields(table):
+    """Each field as the source of the bindings writes it: slot, name, element type and default."""
+    source = inspect.getsource(getattr(circle, table))
+    writers = rf"def {table}Add(\w+)\(.*\s+builder.Prepend(\w+)Slot\((\d+), .*, (\S+)\)"
+    for accessor, element, slot, default in re.findall(writers, source):
+        name = re.sub(r"(?<!^)(?=[A-Z])", "_", accessor).lower()
+        if element != "UOffsetTRelative":
+            yield int(slot), name, element.lower(), float(default)
+        elif vector := re.search(rf"def {accessor}AsNumpy\(.*?number_types\.(\w+)Flags, o\)", source, re.S):
+            yield int(slot), name, [vector[1].lower()], None
+        else:
+            yield int(slot), name, "string", None
+
+
+def test_the_option_fields_are_those_of_the_bindings():
+    for table in schema.option_tables():
+        ours = [
+            (
+                field.slot,
+                field.name,
+                [field.element] if field.is_vector else field.element,
+                schema.enum_numbers(field.enum).get(field.default) if field.enum else field.default,
+            )
+            for field in schema.fields_of(table).values()
+        ]
+        assert ours == list(generated_fields(table)), table
 
 
 def tables_under(table):

@@ -1,10 +1,11 @@
-"""Operator codes, enums and option tables, read off Samsung's generated bindings.
+"""Operator codes, enums and option tables.
 
-The bindings hold every name, slot, width and default. They do not say which enum a field uses or
-which table an operator takes, so those two facts are stated here.
+Codes and enums are read off Samsung's generated bindings, and the fields of option tables from option_fields.txt.
+The bindings do not say which table an operator takes, so that is stated here.
 """
 
 import importlib.util
+import json
 import re
 from dataclasses import dataclass
 from functools import cache
@@ -13,33 +14,6 @@ from types import ModuleType
 from typing import Any
 
 _VERSION = "v0_10"
-
-_ENUM_OF_FIELD = {
-    "algorithm": "RngAlgorithm",
-    "combiner": "CombinerType",
-    "compare_type": "StablehloComparisonType",
-    "comparison_direction": "StablehloComparisonDirection",
-    "composite_attributes_format": "CustomOptionsFormat",
-    "fused_activation_function": "ActivationFunctionType",
-    "idx_out_type": "TensorType",
-    "in_data_type": "TensorType",
-    "kernel_type": "LSTMKernelType",
-    "key_dtype": "TensorType",
-    "out_data_type": "TensorType",
-    "out_type": "TensorType",
-    "output_type": "TensorType",
-    "padding": "Padding",
-    "precision_config": "StablehloPrecisionConfig",
-    "quantized_bias_type": "TensorType",
-    "reduce_function": "ReduceWindowFunction",
-    "value_dtype": "TensorType",
-    "weights_format": "FullyConnectedOptionsWeightsFormat",
-    "LSHProjectionOptions.type": "LSHProjectionType",
-    "MirrorPadOptions.mode": "MirrorPadMode",
-    "RoPEOptions.mode": "RoPEMode",
-    "StablehloConvolutionOptions.padding": None,
-    "StablehloReduceWindowOptions.padding": None,
-}
 
 # Every other operator's table has the operator's own name.
 _OPERATORS_OF_TABLE = {
@@ -136,16 +110,9 @@ def options_table_of(operator: str) -> str | None:
     return next((table for table in option_tables() if table.lower() == wanted), None)
 
 
-@cache
 def fields_of(table: str) -> dict[str, Field]:
     """The fields of an option table, by their schema names, in slot order."""
-    module = _binding(table)
-    fields = {}
-    for function in vars(module):
-        if function.startswith(f"{table}Add"):
-            field = _probe_field(table, function.removeprefix(f"{table}Add"))
-            fields[field.name] = field
-    return fields
+    return _all_fields().get(table, {})
 
 
 @cache
@@ -154,33 +121,12 @@ def stored_fields_of(table: str) -> dict[str, Field]:
     return fields_of(table) | _RARE_FIELDS.get(table, {})
 
 
-class _Recorder:
-    """Stands in for a flatbuffers builder or table, and notes the last call made on it."""
-
-    method = ""
-    arguments: tuple[Any, ...] = ()
-
-    def __getattr__(self, method: str) -> Any:
-        def record(*arguments: Any) -> int:
-            self.method, self.arguments = method, arguments
-            return 1
-
-        return record
-
-
-def _probe_field(table: str, accessor: str) -> Field:
-    module, recorder = _binding(table), _Recorder()
-    name = re.sub(r"(?<!^)(?=[A-Z])", "_", accessor).lower()
-    enum = _ENUM_OF_FIELD.get(f"{table}.{name}", _ENUM_OF_FIELD.get(name))
-    getattr(module, f"{table}Add{accessor}")(recorder, 0)
-    element = recorder.method.removeprefix("Prepend").removesuffix("Slot").lower()
-    slot, _, default = recorder.arguments
-    if element != "uoffsettrelative":
-        default = enum_name(enum, default) if enum else bool(default) if element == "bool" else default
-        return Field(name, slot, element, False, enum, default)
-    reader = getattr(module, table)()
-    if not hasattr(reader, f"{accessor}AsNumpy"):
-        return Field(name, slot, "string", False, None, None)
-    reader._tab = recorder
-    getattr(reader, f"{accessor}AsNumpy")()
-    return Field(name, slot, recorder.arguments[0].name, True, enum, None)
+@cache
+def _all_fields() -> dict[str, dict[str, Field]]:
+    tables: dict[str, dict[str, Field]] = {}
+    for line in Path(__file__).with_name("option_fields.txt").read_text().splitlines():
+        if not line.startswith("#"):
+            table, slot, name, type, enum, default = line.split()
+            field = Field(name, int(slot), type.strip("[]"), "[" in type, enum.strip("-") or None, json.loads(default))
+            tables.setdefault(table, {})[name] = field
+    return tables
