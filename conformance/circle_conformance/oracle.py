@@ -13,7 +13,6 @@ from circle_conformance.cases.reference import Outputs, Reference
 from circle_conformance.diff.against_runtime import compared, operators_compared
 from circle_conformance.judging.bounds import widened
 from circle_conformance.judging.compare import first_mismatch
-from circle_conformance.judging.verdict import FAILURES
 from circle_conformance.runners.worker import Worker
 from circle_recipes.graph import Call, Case
 from circle_ref import InvalidInputError
@@ -57,7 +56,7 @@ class Oracle:
         rows = [whole] if whole.kind != "passed" else []
         # The bounds of a deep graph are wide, so each operator is held to its own as well.
         if reference.operators_run > 1:
-            rows += [row for row, _ in operators_compared(worker, reference, one_step) if row.kind in FAILURES]
+            rows += [row for row, _ in operators_compared(worker, reference, one_step) if row.diverges]
         if rows:
             lines = [f"{row.place}: {row.kind}: {row.detail}" for row in rows]
             raise AssertionError("\n".join([f"{name} departs from the reference", *lines]))

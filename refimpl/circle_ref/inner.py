@@ -1,6 +1,6 @@
 """What the conformance package may use beyond the public names and `circle_ref.model`. It is not promised to users."""
 
-from circle_ref.atomic import write_text
+from circle_ref.atomic import keep_mode, keeping_inputs, require_no_input, write_text
 from circle_ref.checking.blame import blaming_seeded_inputs
 from circle_ref.cli import frame
 from circle_ref.dispatch.choosing import KernelChoice
@@ -11,7 +11,8 @@ from circle_ref.execution.events import Event, Observer
 from circle_ref.execution.interpreter import kernel_choices, observed_run
 from circle_ref.formats import to_bytes
 from circle_ref.formats.foreign import reading
-from circle_ref.formats.nnpackage import write_package
+from circle_ref.formats.nnpackage import write_metadata
+from circle_ref.formats.opening import read_input
 from circle_ref.formats.recipe import read_recipe, recipe_lines
 from circle_ref.formats.tensor_files import read_samples, write_npz, write_raw
 from circle_ref.formats.tensor_files.npy import read_npz
@@ -40,18 +41,22 @@ __all__ = [
     "definition_name",
     "entry_point",
     "frame",
+    "keep_mode",
+    "keeping_inputs",
     "kernel_choices",
     "limited_by",
     "observed_run",
+    "read_input",
     "read_npz",
     "read_raw_file",
     "read_recipe",
     "read_samples",
     "reading",
     "recipe_lines",
+    "require_no_input",
     "to_bytes",
+    "write_metadata",
     "write_npz",
-    "write_package",
     "write_raw",
     "write_text",
 ]

@@ -8,6 +8,7 @@ diff MODEL OTHER           runs both on the reference, and compares outputs and 
 import argparse
 import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,12 +20,13 @@ from circle_conformance.diff.against_runtime import compared, operators_compared
 from circle_conformance.diff.between_models import models_compared
 from circle_conformance.diff.plot import write_diff_report
 from circle_conformance.diff.rows import Row
-from circle_conformance.export.folder import require_outside, require_replaceable
+from circle_conformance.diff.summary import summarized
+from circle_conformance.export.folder import holds_anything, require_outside, require_replaceable
 from circle_conformance.export.writing import export
 from circle_conformance.judging.verdict import FAILURES
 from circle_recipes.graph import Case
 from circle_ref import InvalidInputError
-from circle_ref.inner import frame
+from circle_ref.inner import frame, keeping_inputs, require_no_input
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -44,11 +46,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(options: argparse.Namespace) -> int:
+    with keeping_inputs(options.model, options.other, *_files_of_the_runtime(options)):
+        return _diff(options)
+
+
+def _files_of_the_runtime(options: argparse.Namespace) -> list[str]:
+    """Whatever may name an adapter's file, an executable or a script."""
+    module = (options.runtime or "").rpartition(":")[0]
+    with suppress(ValueError):  # The runner explains a command that cannot be split.
+        return [module, f"{module.replace('.', '/')}.py", *shlex.split(options.command or "")]
+    return []
+
+
+def _diff(options: argparse.Namespace) -> int:
     runtime = shared.runtime_choice(options).name
     _check_combination(options, has_runtime=bool(runtime))
     model = circle_ref.load(options.model)
     signatures = [] if options.signature is None else [options.signature]
     calls = calls_from(model, [options.inputs] if options.inputs else [], signatures, seed=options.seed)
+    if options.report:
+        require_no_input(options.report)
     if not options.inputs:
         print(f"No inputs given: using seeded inputs (seed {options.seed or 0}).")
     if len(calls) > 1:
@@ -77,40 +94,27 @@ def _check_combination(options: argparse.Namespace, has_runtime: bool) -> None:
 
 
 def _against_runtime(case: Case, options: argparse.Namespace) -> tuple[bool, list[Row], list[str]]:
-    choice = shared.runtime_choice(options)
+    choice, out = shared.runtime_choice(options), Path(options.out)
     rows, references = [], []
     with choice.start() as runner:
         model = Reference(case, runner.arithmetic)
         whole = compared(runner, model, runner.one_step, "the whole model")
         for row, reference in operators_compared(runner, model, runner.one_step):
             rows.append(row)
-            if reference and row.kind in FAILURES:
+            if reference and (row.diverges or (row.is_refused and whole.is_refused)):
                 references.append(reference)
     _show([whole], always=True)
-    diverging = _show(rows)
-    replayed = sum(row.kind != "skipped" for row in rows)
-    if diverging:
-        export(Path(options.out), references, one_step=runner.one_step)
+    _show(rows)
+    if whole.kind == "skipped" and not any(row.kind == "passed" or row.diverges for row in rows):
+        raise InvalidInputError(f"nothing could be compared: {whole.detail}")
+    summary = summarized(whole, rows)
+    if references or holds_anything(out):  # The cases of an earlier run must not pass for this one's.
+        export(out, references, one_step=runner.one_step, format=None, may_be_empty=True)
+    if references:
         runtime = replace(choice, arithmetic=None, compare=None).arguments()
         again = shlex.join(["circle-conformance", "test", "--exported", options.out, *runtime])
-        summary = [
-            f"{len(diverging)} of {replayed} operators diverge. The first is {diverging[0].place}.",
-            f"Each is a case in {options.out}: {again}",
-        ]
-    elif whole.kind in FAILURES and not replayed:
-        summary = [f"The whole model fails ({whole.kind})."]
-    elif whole.kind in FAILURES:
-        summary = [
-            f"All {replayed} operators are right alone, but the whole model is not ({whole.kind}).",
-            "Look at how the runtime joins them: fusion, memory planning, the order of inputs and outputs, or state.",
-        ]
-    elif whole.kind == "skipped" and not replayed:
-        raise InvalidInputError(f"nothing could be compared: {whole.detail}")
-    else:
-        summary = [f"No operator diverges: {replayed} were replayed alone."]
-    if skipped := [row for row in rows if row.kind == "skipped"]:
-        summary.append(f"{len(skipped)} could not be replayed alone, such as {skipped[0].place}: {skipped[0].detail}")
-    return not diverging and whole.kind not in FAILURES, rows, summary
+        summary.append(f"The operators that fail are cases in {options.out}: {again}")
+    return whole.kind not in FAILURES and not any(row.diverges for row in rows), rows, summary
 
 
 def _between_models(case: Case, options: argparse.Namespace) -> tuple[bool, list[Row], list[str]]:

@@ -15,11 +15,11 @@ from circle_conformance.cases.user_cases import calls_from, model_recipe
 from circle_conformance.cli import options as shared
 from circle_conformance.export.folder import require_outside, require_replaceable
 from circle_conformance.export.layouts import LAYOUTS
-from circle_conformance.export.writing import export
+from circle_conformance.export.writing import LeftOut, export
 from circle_conformance.selection import Selection, may_lack_a_result
 from circle_recipes.catalog import Recipe
 from circle_ref import CircleError, InvalidInputError
-from circle_ref.inner import Progress, frame
+from circle_ref.inner import Progress, frame, keeping_inputs
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,6 +27,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     help = "your own models or cases, as with --recipes"
     parser.add_argument("sources", nargs="*", default=[], metavar="SOURCE", help=help)
     parser.add_argument("--layout", choices=LAYOUTS, default="raw", help="how arrays are stored (default: raw)")
+    help = "the model file that every case must have, and that --layout c embeds (default: circle)"
+    parser.add_argument("--format", choices=["circle", "tflite"], default="circle", help=help)
     shared.add_comparison(parser, "exact")
     frame.add_arithmetic(parser)
     shared.add_selection(parser)
@@ -40,19 +42,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
     frame.add_limits(parser)
 
 
+@keeping_inputs()
 def main(options: argparse.Namespace) -> int:
+    if (options.layout, options.format) == ("nnpackage", "tflite"):
+        raise InvalidInputError("--layout nnpackage holds a .circle model, and does not go with --format tflite")
     options.recipes += options.sources
     require_replaceable(Path(options.out))
     require_outside(Path(options.out), [*options.recipes, *chain.from_iterable(options.inputs)])
     selection = shared.selection(options)
     has_calls = options.inputs or options.signature or options.steps is not None or options.seed is not None
     recipes = [_one_model(options)] if has_calls else selection.cases
+    one_step, is_shard = options.compare == "one-step", options.shard[1] > 1
     with Progress("cases", len(recipes)) as progress:
-        references = _references(selection, recipes, options.arithmetic, progress)
-        manifest = export(Path(options.out), references, options.layout, options.compare == "one-step")
+        references = chain(_references(selection, recipes, options.arithmetic, progress))
+        manifest = export(
+            Path(options.out), references, options.layout, one_step, options.format, may_be_empty=is_shard
+        )
     for each in manifest["left_out"]:
         print(frame.printable(f"left out {each['id']}: {each['reason']}"))
-    print(f"wrote {len(manifest['cases'])} cases to {options.out}")
+    left_out = f", and left out {len(manifest['left_out'])}" if manifest["left_out"] else ""
+    print(f"wrote {len(manifest['cases'])} cases to {options.out}{left_out}")
     return frame.SUCCESS
 
 
@@ -67,15 +76,17 @@ def _one_model(options: argparse.Namespace) -> Recipe:
 
 def _references(
     selection: Selection, recipes: Sequence[Recipe], arithmetic: str, progress: Progress
-) -> Iterator[Reference]:
+) -> Iterator[Reference | LeftOut]:
     for recipe in recipes:
         progress.advance()
         try:
             reference = selection.reference(recipe, arithmetic)
         except CircleError as error:
-            if len(recipes) == 1 or not may_lack_a_result(recipe, error):
+            if (len(recipes) == 1 and selection.shard[1] == 1) or not may_lack_a_result(recipe, error):
                 raise
-            print(frame.printable(f"left out {recipe.id}: {error}"))
+            yield LeftOut(recipe.id, str(error))
             continue
         if reference.arithmetic == arithmetic:
             yield reference
+        else:
+            yield LeftOut(recipe.id, f"It is a case of the arithmetic {reference.arithmetic}, not {arithmetic}.")

@@ -1,9 +1,10 @@
 """A runtime on a whole model, and then on each operator alone."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from circle_conformance.cases.reference import Reference
-from circle_conformance.diff.replay import alone, first_events, needs_its_model
+from circle_conformance.diff.replay import alone, first_events, folded_constants, is_folded, needs_its_model
 from circle_conformance.diff.rows import Row, largest_error
 from circle_conformance.judging.compare import first_mismatch
 from circle_conformance.runners.runner import Runner
@@ -26,6 +27,7 @@ def compared(runner: Runner, reference: Reference, one_step: bool, place: str, n
 def operators_compared(runner: Runner, whole: Reference, one_step: bool) -> Iterator[tuple[Row, Reference | None]]:
     """In the order in which they run, each with the case that shows it."""
     events = first_events(whole.case, whole.arithmetic)
+    folded = folded_constants(events)
     with Progress("operators", len(events)) as progress:
         for event in events:
             outputs = event.output_specs
@@ -36,8 +38,11 @@ def operators_compared(runner: Runner, whole: Reference, one_step: bool) -> Iter
                 yield Row(place, name, "skipped", "it works on resources, so it cannot run alone"), None
                 continue
             try:
-                reference = Reference(alone(event), whole.arithmetic)
+                reference = Reference(alone(event, folded), whole.arithmetic)
             except CircleError as error:
                 yield Row(place, name, "skipped", f"it cannot run alone: {error.message}"), None
                 continue
-            yield compared(runner, reference, one_step, place, name), reference
+            row = compared(runner, reference, one_step, place, name)
+            if row.is_refused and is_folded(event, folded):
+                row = replace(row, kind="skipped", detail=f"it is folded, and refused without inputs: {row.detail}")
+            yield row, reference

@@ -1,13 +1,17 @@
 """Each operator of a model as a case of its own, fed what the reference fed it."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from circle_conformance.cases.reference import run_case
 from circle_recipes.graph import Call, Case
 from circle_ref.inner import Event
-from circle_ref.model import BlockwiseQuantization, Buffer, Model, Subgraph, Tensor
+from circle_ref.model import BlockwiseQuantization, Buffer, Model, Subgraph, Tensor, storage
 from circle_ref.model.graph import ABSENT, Shape
 from circle_ref.model.types import Array
+
+Constants = Mapping[tuple[int | None, int], Array]
+"""Values by subgraph and tensor."""
 
 
 def first_events(case: Case, arithmetic: str) -> list[Event]:
@@ -29,7 +33,28 @@ def needs_its_model(event: Event) -> bool:
     return not event.output_specs or any(spec.type == "RESOURCE" for spec in specs)
 
 
-def alone(event: Event) -> Case:
+def folded_constants(events: Sequence[Event]) -> Constants:
+    """The tensors that follow from constants alone, such as dequantized weights. Runtimes take them for constants."""
+    folded: dict[tuple[int | None, int], Array] = {}
+    for event in events:
+        if is_folded(event, folded):
+            results = zip(event.operator.outputs or (), event.output_specs, event.outputs, strict=True)
+            for index, spec, values in results:
+                has_plain_layout = spec.is_quantized or not spec.is_encoded
+                if has_plain_layout and not spec.tensor.is_variable:
+                    folded[event.place.subgraph, index] = values
+    return folded
+
+
+def is_folded(event: Event, folded: Constants) -> bool:
+    operands = zip(event.operator.inputs or (), event.inputs, strict=True)
+    return not (needs_its_model(event) or event.choice.calls_subgraphs) and all(
+        operand is None or operand.spec.is_constant or (event.place.subgraph, index) in folded
+        for index, operand in operands
+    )
+
+
+def alone(event: Event, folded: Constants) -> Case:
     place, model, original = event.place, event.place.model, event.operator
     operands, results = original.inputs or (), original.outputs or ()
     source = model.subgraphs[place.subgraph or 0]
@@ -37,7 +62,9 @@ def alone(event: Event) -> Case:
     copy = _Copy(model, source, list(model.buffers) if calls_subgraphs else [Buffer()])
     given: dict[int, Array] = {}
     for index, operand in zip(operands, event.inputs, strict=True):
-        if operand and not (operand.spec.is_constant or operand.spec.tensor.is_variable):
+        if operand and (place.subgraph, index) in folded:
+            copy.constant(index, operand.values)
+        elif operand and not (operand.spec.is_constant or operand.spec.tensor.is_variable):
             given[copy.tensor(index, operand.shape)] = operand.values
     inputs = tuple(ABSENT if index == ABSENT else copy.tensor(index) for index in operands)
     outputs = tuple(copy.tensor(index, values.shape) for index, values in zip(results, event.outputs, strict=True))
@@ -58,11 +85,14 @@ class _Copy:
         self._model, self._source = model, source
         self._indices: dict[int, int] = {}
 
-    def tensor(self, index: int, shape: Shape | None = None) -> int:
+    def constant(self, index: int, values: Array) -> None:
+        self.tensor(index, values.shape, storage.encode(self._source.tensors[index].type, values))
+
+    def tensor(self, index: int, shape: Shape | None = None, folded: bytes | None = None) -> int:
         """With a shape, the tensor is computed or given, and is declared with exactly that shape."""
         if index not in self._indices:
             tensor = self._with_its_scales(self._source.tensors[index])
-            data = self._model.data_of(tensor) if shape is None else None
+            data = self._model.data_of(tensor) if shape is None else folded
             tensor = tensor if shape is None else replace(tensor, shape=shape, shape_signature=None)
             self.buffers.append(Buffer(data))
             self._indices[index] = len(self.tensors)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from circle_conformance.judging.compare import errors
+from circle_conformance.judging.verdict import FAILURES
 from circle_ref.model.types import Array
 
 
@@ -18,6 +19,15 @@ class Row:
     detail: str = ""
     error: float = 0.0
     unit: str = ""
+
+    @property
+    def diverges(self) -> bool:
+        return self.kind in FAILURES and not self.is_refused
+
+    @property
+    def is_refused(self) -> bool:
+        """A runtime may refuse an operator alone that it runs as a part of the model."""
+        return self.kind == "unsupported"
 
     @property
     def size(self) -> str:

@@ -4,8 +4,11 @@ import hashlib
 import math
 import re
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Any, TextIO
 
 import numpy as np
 
@@ -21,49 +24,53 @@ _PER_LINE = 12
 
 def write_index(root: Path, cases: Sequence[dict[str, str]]) -> None:
     shutil.copyfile(_TYPES_HEADER, root / _TYPES_HEADER.name)
-    lines = [f'#include "{case["folder"]}/{_CASE_HEADER}"' for case in cases]
-    lines += ["static const circle_case *const circle_cases[] = {"]
-    lines += [f"  &{_identifier(case['id'])}," for case in cases]
-    lines += ["};", f"static const size_t circle_case_count = {len(cases)};"]
-    _write_header(root / _INDEX_HEADER, "CIRCLE_CASES_H", lines)
+    includes = [_TYPES_HEADER.name, *(f"{case['folder']}/{_CASE_HEADER}" for case in cases)]
+    with _header(root / _INDEX_HEADER, "CIRCLE_CASES_H", includes) as file:
+        file.write("static const circle_case *const circle_cases[] = {\n")
+        file.writelines([f"  &{_identifier(case['id'])},\n" for case in cases] or ["  NULL,\n"])
+        file.write(f"}};\nstatic const size_t circle_case_count = {len(cases)};\n")
 
 
 def write_case(folder: Path, reference: Reference, model: bytes, bounds: Outputs) -> None:
-    name, definitions, calls = _identifier(reference.case.id), _Definitions(), []
-    for number, (call, outputs) in enumerate(zip(reference.case.calls, reference.outputs, strict=True)):
-        entry = entry_point(reference.model, call.signature)
-        inputs = definitions.tensors(f"{name}_{number}_in", entry.input_names, call.inputs, [None] * len(call.inputs))
-        results = definitions.tensors(f"{name}_{number}_out", entry.output_names, outputs, bounds[number])
-        signature = "NULL" if call.signature is None else _string(call.signature)
-        calls.append(_struct(signature, int(call.reset), len(call.inputs), inputs, len(outputs), results))
-    table = definitions.array("circle_call", f"{name}_calls", calls, per_line=1)
-    data = definitions.numbers(f"{name}_model", np.frombuffer(model, np.uint8))
-    fields = _struct(_string(reference.case.id), data, len(model), len(calls), table)
-    case = f"static const circle_case {name} = {fields};"
-    _write_header(
-        folder / _CASE_HEADER, name.upper(), [f'#include "../../{_TYPES_HEADER.name}"', *definitions.lines, case]
-    )
+    name, calls = _identifier(reference.case.id), []
+    with _header(folder / _CASE_HEADER, name.upper(), [f"../../{_TYPES_HEADER.name}"]) as file:
+        define = _Definitions(file)
+        for number, (call, outputs) in enumerate(zip(reference.case.calls, reference.outputs, strict=True)):
+            entry = entry_point(reference.model, call.signature)
+            inputs = define.tensors(f"{name}_{number}_in", entry.input_names, call.inputs, [None] * len(call.inputs))
+            results = define.tensors(f"{name}_{number}_out", entry.output_names, outputs, bounds[number])
+            signature = "NULL" if call.signature is None else _string(call.signature)
+            calls.append(_struct(signature, int(call.reset), len(call.inputs), inputs, len(outputs), results))
+        table = define.array("circle_call", f"{name}_calls", calls)
+        data = define.numbers(f"{name}_model", np.frombuffer(model, np.uint8))
+        fields = _struct(_string(reference.case.id), data, len(model), len(calls), table)
+        file.write(f"static const circle_case {name} = {fields};\n")
 
 
 class _Definitions:
-    """Each method defines an array, and gives its name, or NULL since C has no empty arrays."""
+    """Each method writes an array, and gives its name, or NULL since C has no empty arrays."""
 
-    def __init__(self) -> None:
-        self.lines: list[str] = []
+    def __init__(self, file: TextIO) -> None:
+        self._file = file
 
-    def array(self, c_type: str, name: str, items: Sequence[str], per_line: int = _PER_LINE) -> str:
-        if not items:
+    def array(self, c_type: str, name: str, rows: Iterable[str]) -> str:
+        rest = iter(rows)
+        if (first := next(rest, None)) is None:
             return "NULL"
-        self.lines.append(f"static const {c_type} {name}[] CIRCLE_ALIGNED = {{")
-        self.lines += [f"  {', '.join(items[at : at + per_line])}," for at in range(0, len(items), per_line)]
-        self.lines.append("};")
+        self._file.write(f"static const {c_type} {name}[] CIRCLE_ALIGNED = {{\n  {first},\n")
+        self._file.writelines(f"  {row},\n" for row in rest)
+        self._file.write("};\n")
         return name
 
     def numbers(self, name: str, flat: Array) -> str:
+        """A line at a time, because the text of a whole array takes many times its memory."""
+        literal: Callable[[Any], str] = _integer
+        c_type = f"{flat.dtype.name}_t"
         if flat.dtype.kind == "f":
-            suffix = "f" if flat.dtype == np.float32 else ""
-            return self.array("float" if suffix else "double", name, [_float(x, suffix) for x in flat.tolist()])
-        return self.array(f"{flat.dtype.name}_t", name, [_integer(x) for x in flat.tolist()])
+            c_type, suffix = ("float", "f") if flat.dtype == np.float32 else ("double", "")
+            literal = partial(_float, suffix=suffix)
+        rows = (flat[at : at + _PER_LINE].tolist() for at in range(0, flat.size, _PER_LINE))
+        return self.array(c_type, name, (", ".join(map(literal, row)) for row in rows))
 
     def tensors(self, name: str, names: Sequence[str], arrays: Sequence[Array], bounds: Sequence[Array | None]) -> str:
         rows = []
@@ -75,7 +82,7 @@ class _Definitions:
             rows.append(
                 _struct(_string(label), f"CIRCLE_{type}", values.ndim, shape, values.size, flat.nbytes, data, limit)
             )
-        return self.array("circle_tensor", name, rows, per_line=1)
+        return self.array("circle_tensor", name, rows)
 
 
 def _struct(*fields: object) -> str:
@@ -114,5 +121,10 @@ def _string(text: str) -> str:
     return '"' + re.sub(rb"[^\w =,.:;/+-]", lambda match: b"\\%03o" % match[0][0], data).decode() + '"'
 
 
-def _write_header(path: Path, guard: str, lines: Iterable[str]) -> None:
-    path.write_bytes("\n".join([f"#ifndef {guard}", f"#define {guard}", *lines, "#endif", ""]).encode())
+@contextmanager
+def _header(path: Path, guard: str, includes: Iterable[str]) -> Iterator[TextIO]:
+    with path.open("w", encoding="ascii", newline="\n") as file:
+        file.write(f"#ifndef {guard}\n#define {guard}\n")
+        file.writelines(f'#include "{name}"\n' for name in includes)
+        yield file
+        file.write("#endif\n")

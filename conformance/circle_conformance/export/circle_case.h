@@ -46,47 +46,88 @@ typedef struct {
   const circle_call *calls;
 } circle_case;
 
-static inline double circle_half(uint16_t bits, int fraction_bits) {
-  int top = (1 << (15 - fraction_bits)) - 1, exponent = (bits & 0x7fff) >> fraction_bits;
-  int fraction = bits & ((1 << fraction_bits) - 1), shift = top / 2 + fraction_bits;
-  double size = exponent == top ? (fraction ? NAN : INFINITY)
-                : exponent      ? ldexp(fraction + (1 << fraction_bits), exponent - shift)
-                                : ldexp(fraction, 1 - shift);
-  return bits >> 15 ? -size : size;
+/* Floats are classified by their bits. With -ffast-math or -Ofast, a compiler assumes that no float is NaN or infinite,
+   and the processor may take subnormals for zero. */
+typedef struct {
+  int is_nan, is_infinite, is_negative;
+  uint64_t magnitude; /* the bits without the sign; the largest finite float is one below infinity */
+  double value;       /* of a finite float */
+} circle_float;
+
+#define CIRCLE_FAR DBL_MAX /* the error that only an infinite bound allows */
+
+static inline uint64_t circle_bits(const void *data, size_t at, size_t bytes) {
+  const unsigned char *element = (const unsigned char *)data + at * bytes;
+#define CIRCLE_READ(T) if (bytes == sizeof(T)) { T bits; memcpy(&bits, element, sizeof bits); return bits; }
+  CIRCLE_READ(uint16_t) CIRCLE_READ(uint32_t) CIRCLE_READ(uint64_t)
+  return *element;
 }
 
-/* NaN matches NaN, and the largest finite float matches infinity. */
-static inline double circle_distance(double got, double expected, double largest) {
-  if (got == expected || (isnan(got) && isnan(expected))) return 0;
-  if (isinf(expected) && got == copysign(largest, expected)) return 0;
-  return isnan(got - expected) ? INFINITY : fabs(got - expected);
+static inline circle_float circle_float_at(const void *data, size_t at, size_t bytes, int fraction_bits) {
+  uint64_t bits = circle_bits(data, at, bytes), sign = (uint64_t)1 << (8 * bytes - 1), one = (uint64_t)1 << fraction_bits;
+  uint64_t infinity = sign - one, fraction = bits & (one - 1);
+  int exponent = (int)((bits & infinity) >> fraction_bits), shift = (int)(infinity >> fraction_bits) / 2 + fraction_bits;
+  circle_float x;
+  x.magnitude = bits & (sign - 1);
+  x.is_nan = x.magnitude > infinity;
+  x.is_infinite = x.magnitude == infinity;
+  x.is_negative = (bits & sign) != 0 && x.magnitude != 0;
+  x.value = x.magnitude >= infinity ? 0
+            : exponent              ? ldexp((double)(one + fraction), exponent - shift)
+                                    : ldexp((double)fraction, 1 - shift);
+  if (x.is_negative) x.value = -x.value;
+  return x;
+}
+
+/* For a float of one part, or a complex number of two. NaN matches NaN, and the largest real float matches infinity. */
+static inline double circle_float_error(const void *got, const void *expected, size_t at, size_t parts, size_t bytes,
+                                        int fraction_bits) {
+  int got_nan = 0, expected_nan = 0, is_same = 1, is_finite = 1;
+  double distance = 0;
+  for (size_t part = at * parts; part < (at + 1) * parts; part++) {
+    circle_float a = circle_float_at(got, part, bytes, fraction_bits);
+    circle_float b = circle_float_at(expected, part, bytes, fraction_bits);
+    int is_clamped = parts == 1 && b.is_infinite && a.magnitude + 1 == b.magnitude;
+    got_nan |= a.is_nan;
+    expected_nan |= b.is_nan;
+    is_same &= a.is_negative == b.is_negative && (a.magnitude == b.magnitude || is_clamped);
+    is_finite &= !a.is_infinite && !b.is_infinite;
+    /* No finite bound is this large, and the difference could overflow. */
+    if (fabs(a.value) > 1e150 || fabs(b.value) > 1e150) is_finite &= a.is_negative == b.is_negative && a.magnitude == b.magnitude;
+    else distance = hypot(distance, a.value - b.value);
+  }
+  if (got_nan || expected_nan) return got_nan && expected_nan ? 0 : CIRCLE_FAR;
+  if (is_same) return 0;
+  return !is_finite ? CIRCLE_FAR : distance > DBL_MIN ? distance : DBL_MIN;
+}
+
+static inline double circle_integer_error(const void *got, const void *expected, size_t at, size_t bytes, int is_signed) {
+  uint64_t sign = (uint64_t)is_signed << (8 * bytes - 1); /* flipped, it orders signed numbers as unsigned ones */
+  uint64_t a = circle_bits(got, at, bytes) ^ sign, b = circle_bits(expected, at, bytes) ^ sign;
+  return (double)(a > b ? a - b : b - a);
 }
 
 static inline double circle_error(circle_type type, const void *got, const void *expected, size_t at) {
-#define CIRCLE_PAIR(T, i) ((const T *)got)[i], ((const T *)expected)[i]
-#define CIRCLE_HALVES(bits) circle_half(((const uint16_t *)got)[at], bits), circle_half(((const uint16_t *)expected)[at], bits)
-#define CIRCLE_STEPS(T) { \
-    T a = ((const T *)got)[at], b = ((const T *)expected)[at]; \
-    return (double)(a > b ? (uint64_t)a - (uint64_t)b : (uint64_t)b - (uint64_t)a); \
-  }
-#define CIRCLE_COMPLEX(T) \
-  hypot(circle_distance(CIRCLE_PAIR(T, 2 * at), INFINITY), circle_distance(CIRCLE_PAIR(T, 2 * at + 1), INFINITY))
   switch (type) {
-    case CIRCLE_FLOAT16: return circle_distance(CIRCLE_HALVES(10), 65504);
-    case CIRCLE_BFLOAT16: return circle_distance(CIRCLE_HALVES(7), ldexp(255, 120));
-    case CIRCLE_FLOAT32: return circle_distance(CIRCLE_PAIR(float, at), FLT_MAX);
-    case CIRCLE_FLOAT64: return circle_distance(CIRCLE_PAIR(double, at), DBL_MAX);
-    case CIRCLE_COMPLEX64: return CIRCLE_COMPLEX(float);
-    case CIRCLE_COMPLEX128: return CIRCLE_COMPLEX(double);
-    case CIRCLE_INT8: CIRCLE_STEPS(int8_t)
-    case CIRCLE_INT16: CIRCLE_STEPS(int16_t)
-    case CIRCLE_INT32: CIRCLE_STEPS(int32_t)
-    case CIRCLE_INT64: CIRCLE_STEPS(int64_t)
-    case CIRCLE_UINT16: CIRCLE_STEPS(uint16_t)
-    case CIRCLE_UINT32: CIRCLE_STEPS(uint32_t)
-    case CIRCLE_UINT64: CIRCLE_STEPS(uint64_t)
-    default: CIRCLE_STEPS(uint8_t)
+    case CIRCLE_FLOAT16: return circle_float_error(got, expected, at, 1, 2, 10);
+    case CIRCLE_BFLOAT16: return circle_float_error(got, expected, at, 1, 2, 7);
+    case CIRCLE_FLOAT32: return circle_float_error(got, expected, at, 1, 4, 23);
+    case CIRCLE_FLOAT64: return circle_float_error(got, expected, at, 1, 8, 52);
+    case CIRCLE_COMPLEX64: return circle_float_error(got, expected, at, 2, 4, 23);
+    case CIRCLE_COMPLEX128: return circle_float_error(got, expected, at, 2, 8, 52);
+    case CIRCLE_INT8: case CIRCLE_UINT8: return circle_integer_error(got, expected, at, 1, type == CIRCLE_INT8);
+    case CIRCLE_INT16: case CIRCLE_UINT16: return circle_integer_error(got, expected, at, 2, type == CIRCLE_INT16);
+    case CIRCLE_INT32: case CIRCLE_UINT32: return circle_integer_error(got, expected, at, 4, type == CIRCLE_INT32);
+    case CIRCLE_INT64: case CIRCLE_UINT64: return circle_integer_error(got, expected, at, 8, type == CIRCLE_INT64);
+    default: return !circle_bits(got, at, 1) == !circle_bits(expected, at, 1) ? 0 : CIRCLE_FAR;
   }
+}
+
+/* A bound of NaN allows nothing. */
+static inline double circle_bound(const circle_tensor *expected, size_t at) {
+  if (!expected->bound) return 0;
+  circle_float bound = circle_float_at(expected->bound, at, 4, 23);
+  return bound.is_infinite ? CIRCLE_FAR : bound.value;
 }
 
 /* How many elements of a runtime's output are wrong. An output of another size counts as one. */
@@ -95,7 +136,7 @@ static inline size_t circle_mismatches(const circle_tensor *expected, const void
   if (bytes != expected->bytes) return 1;
   if (expected->type == CIRCLE_STRING) return memcmp(got, expected->data, bytes) != 0;
   for (size_t at = 0; at < expected->count; at++)
-    wrong += circle_error(expected->type, got, expected->data, at) > (expected->bound ? expected->bound[at] : 0);
+    wrong += circle_error(expected->type, got, expected->data, at) > circle_bound(expected, at);
   return wrong;
 }
 

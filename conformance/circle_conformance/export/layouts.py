@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from circle_ref.inner import read_npz, reading, write_npz
+from circle_ref.inner import read_input, read_npz, reading, write_npz
 from circle_ref.model import Tensor, storage, types
 from circle_ref.model.types import Array
 
@@ -46,5 +46,5 @@ def read_arrays(case_folder: Path, layout: str, number: int, role: str, tensors:
     for position, tensor in enumerate(tensors):
         path = case_folder / file_of(layout, number, role, position)
         with reading(path, "raw file"):
-            arrays.append(storage.decode(tensor, path.read_bytes()))
+            arrays.append(storage.decode(tensor, read_input(path)))
     return arrays

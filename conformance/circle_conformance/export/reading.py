@@ -9,11 +9,11 @@ from typing import Any
 
 import circle_ref
 from circle_conformance.cases.reference import Outputs, Reference
-from circle_conformance.export.layouts import CASE_FILE, FORMAT, LAYOUTS, MANIFEST, MODEL, read_arrays
+from circle_conformance.export.layouts import CASE_FILE, FORMAT, LAYOUTS, MANIFEST, read_arrays
 from circle_recipes.catalog import Recipe
 from circle_recipes.graph import Call, Case
 from circle_ref import InvalidInputError, MalformedFileError, UnsupportedError
-from circle_ref.inner import bound_inputs, checked_shape, entry_point, reading
+from circle_ref.inner import bound_inputs, checked_shape, entry_point, read_input, reading
 from circle_ref.model import Model, Tensor
 from circle_ref.model.types import Array
 
@@ -51,7 +51,7 @@ def exported_recipes(root: Path) -> list[Recipe]:
 
 
 def _versioned(path: Path) -> dict[str, Any]:
-    content = json.loads(path.read_bytes())
+    content = json.loads(read_input(path))
     if content["format"] != FORMAT:
         raise UnsupportedError(f"it has format {content['format']!r}; this release reads {FORMAT}")
     return content
@@ -76,7 +76,7 @@ def _read_case(root: Path, relative_folder: str) -> StoredCase:
             outputs.append(read("output", call["outputs"]))
             bounds.append(read("bound", [each | {"type": "FLOAT32"} for each in call["outputs"]]))
         files = {name: circle_ref.load(folder / _inside(name)) for name in about["other_models"]}
-        model = circle_ref.load(folder / MODEL)
+        model = circle_ref.load(folder / _inside(about["models"][0]))
         _require_fit(model, calls, outputs)
         if not (isinstance(about["id"], str) and isinstance(about["arithmetic"], str)):
             raise MalformedFileError("id and arithmetic must be strings")

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,43 +15,74 @@ from circle_conformance.cases.digest import case_digest
 from circle_conformance.cases.reference import Outputs, Reference, main_type, save_files
 from circle_conformance.export import c_headers
 from circle_conformance.export.folder import replacing_export
-from circle_conformance.export.layouts import CASE_FILE, FORMAT, MANIFEST, MODEL, file_of, write_arrays
+from circle_conformance.export.layouts import CASE_FILE, FORMAT, MANIFEST, file_of, write_arrays
 from circle_ref import InvalidInputError, UnsupportedError
-from circle_ref.inner import entry_point, to_bytes
-from circle_ref.model import Tensor, types
+from circle_ref.inner import entry_point, to_bytes, write_metadata
+from circle_ref.model import Model, Tensor, types
 from circle_ref.model.types import Array
 
 _LONGEST_NAME = 120
 
 
-def export(out: Path, references: Iterable[Reference], layout: str = "raw", one_step: bool = False) -> dict[str, Any]:
-    """Write the cases, and give the manifest. A case that the layout cannot hold is listed there as left out."""
+@dataclass(frozen=True)
+class LeftOut:
+    id: str
+    """A case's id, or the path of a file or folder."""
+    reason: str
+
+
+def export(
+    out: Path,
+    references: Iterable[Reference | LeftOut],
+    layout: str = "raw",
+    one_step: bool = False,
+    format: str | None = "circle",
+    may_be_empty: bool = False,
+) -> dict[str, Any]:
+    """Write the cases, and give the manifest. A case that the layout or format cannot hold is listed there as left out.
+
+    `format` is the one that every case must have, and that C headers embed. With None, either will do.
+    """
     manifest: dict[str, Any] = {"format": FORMAT, "generator": f"circle-ref {version('circle-ref')}", "layout": layout}
     manifest |= {"cases": [], "left_out": []}
     with replacing_export(out) as draft:
         taken: set[str] = set()
         for reference in references:
-            if reason := _beyond(layout, reference):
-                manifest["left_out"].append({"id": reference.case.id, "reason": reason})
+            if isinstance(reference, LeftOut):
+                manifest["left_out"].append(asdict(reference))
+                continue
+            models, refusal = _serialized(reference.model, format)
+            if reason := refusal or _beyond(layout, reference):
+                manifest["left_out"].append(asdict(LeftOut(reference.case.id, reason)))
                 continue
             folder = _folder_name(reference.case.id, taken)
-            _write_case(draft / folder, reference, layout, one_step, manifest["generator"])
+            _write_case(draft / folder, reference, models, layout, one_step, manifest["generator"])
             manifest["cases"].append({"id": reference.case.id, "folder": folder})
-        if not manifest["cases"]:
-            reasons = "; ".join(sorted({each["reason"] for each in manifest["left_out"]}))
-            raise InvalidInputError(f"there is no case to export. {reasons}".strip())
+        if not (manifest["cases"] or may_be_empty):
+            named = "; ".join(f"{each['id']}: {each['reason']}" for each in manifest["left_out"][:3])
+            raise InvalidInputError(f"there is no case to export. {len(manifest['left_out'])} left out: {named}")
         if layout == "c":
             c_headers.write_index(draft, manifest["cases"])
+        manifest["counts"] = {name: len(manifest[name]) for name in ("cases", "left_out")}
         manifest["files"] = sorted(path.relative_to(draft).as_posix() for path in draft.rglob("*") if path.is_file())
         _write_json(draft / MANIFEST, manifest)
     return manifest
 
 
+def _serialized(model: Model, wanted: str | None) -> tuple[dict[str, bytes], str | None]:
+    """The model's files by name, with the wanted format first, and why that format cannot hold it if it cannot."""
+    models, refusal = {}, None
+    for format in sorted(("circle", "tflite"), key=lambda format: format != wanted):
+        try:
+            models[f"model.{format}"] = to_bytes(model, format)
+        except UnsupportedError as error:
+            refusal = f"The model cannot be written: {error.message}."
+            if format == wanted:
+                break
+    return models, None if models else refusal
+
+
 def _beyond(layout: str, reference: Reference) -> str | None:
-    try:
-        to_bytes(reference.model)
-    except UnsupportedError as error:
-        return f"It is a model of TFLite's alone: {error.message}."
     calls = reference.case.calls
     arrays = [
         values for call, outputs in zip(calls, reference.outputs, strict=True) for values in (*call.inputs, *outputs)
@@ -75,23 +106,20 @@ def _folder_name(id: str, taken: set[str]) -> str:
     return name
 
 
-def _write_case(folder: Path, reference: Reference, layout: str, one_step: bool, generator: str) -> None:
+def _write_case(
+    folder: Path, reference: Reference, models: dict[str, bytes], layout: str, one_step: bool, generator: str
+) -> None:
     case, bounds = reference.case, _as_float32(reference.bounds(one_step))
     folder.mkdir(parents=True)
-    models = {MODEL: to_bytes(reference.model)}
-    with suppress(UnsupportedError):
-        models["model.tflite"] = to_bytes(reference.model, "tflite")
     for name, content in models.items():
         (folder / name).write_bytes(content)
     save_files(case, folder)
     for number, (call, outputs) in enumerate(zip(case.calls, reference.outputs, strict=True)):
         write_arrays(folder, layout, number, {"input": call.inputs, "output": outputs, "bound": bounds[number]})
     if layout == "c":
-        c_headers.write_case(folder, reference, models[MODEL], bounds)
+        c_headers.write_case(folder, reference, next(iter(models.values())), bounds)
     if layout == "nnpackage":
-        from circle_ref.inner import write_package
-
-        write_package(folder, reference.model, case.calls[0].inputs, reference.outputs[0])
+        write_metadata(folder, reference.model, case.calls[0].inputs, reference.outputs[0])
     description = {
         "format": FORMAT,
         "generator": generator,

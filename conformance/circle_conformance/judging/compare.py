@@ -21,8 +21,8 @@ def mismatch(got: Array, expected: Array, bound: Callable[[], Array | float]) ->
     error = errors(got, expected)
     if not error.any():
         return None
-    allowed = np.broadcast_to(bound(), error.shape)
-    excess = np.where(error > allowed, error - allowed, 0)
+    allowed = np.broadcast_to(np.fmax(bound(), 0), error.shape)  # A bound of NaN allows nothing.
+    excess = np.subtract(error, allowed, out=np.zeros(error.shape), where=error > allowed)
     if not excess.any():
         return None
     worst = tuple(int(at) for at in np.unravel_index(np.argmax(excess), excess.shape))

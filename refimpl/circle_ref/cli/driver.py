@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from circle_ref import Interpreter, InvalidInputError, load
+from circle_ref.atomic import keeping_inputs
 from circle_ref.cli import frame
 from circle_ref.formats.tensor_files import read_raw, write_raw
 from circle_ref.limits import Limits, limited_by
@@ -37,6 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return frame.reporting_errors(_PROGRAM, lambda: _run(options), status=frame.FAILED)
 
 
+@keeping_inputs()
 def _run(options: argparse.Namespace) -> int:
     interpreter = Interpreter(load(options.model), arithmetic=options.arithmetic)
     tensors = interpreter.model.inputs

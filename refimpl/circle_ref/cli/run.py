@@ -6,9 +6,9 @@ samples, or a prefix of raw files. With none, seeded inputs are used.
 
 import argparse
 from collections.abc import Iterable
-from pathlib import Path
 
 from circle_ref import Interpreter, InvalidInputError, Model, load, seeded_inputs
+from circle_ref.atomic import keeping_inputs, require_no_input
 from circle_ref.cli import frame
 from circle_ref.cli.describe import array_line
 from circle_ref.entry import entry_point
@@ -32,15 +32,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     frame.add_limits(parser)
 
 
+@keeping_inputs()
 def main(options: argparse.Namespace) -> int:
     if options.inputs and options.seed is not None:
         raise InvalidInputError("give either input files or --seed")
-    if options.out and _overwrites(Path(options.out), options.inputs):
-        raise InvalidInputError(f"--out would overwrite the input {options.out}")
     model = load(options.model)
     interpreter = Interpreter(model, arithmetic=options.arithmetic)
     entry = entry_point(model, options.signature)
     samples = list(_samples(model, options))
+    if options.out:
+        require_no_input(options.out)  # before the work, where the name alone shows it
     results = []
     steps = len(samples) * len(model.subgraphs[entry.subgraph].operators)
     with Progress("operators", steps) as progress:
@@ -64,10 +65,6 @@ def main(options: argparse.Namespace) -> int:
         for position, (name, values) in enumerate(zip(entry.output_names, outputs, strict=True)):
             print(f"{sample}output{position} {name!r}: {array_line(values)}")
     return frame.SUCCESS
-
-
-def _overwrites(out: Path, inputs: Iterable[str]) -> bool:
-    return out.is_file() and out.resolve() in [Path(name).resolve() for name in inputs]
 
 
 def _samples(model: Model, options: argparse.Namespace) -> Iterable[list[Array]]:

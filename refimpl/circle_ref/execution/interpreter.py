@@ -1,6 +1,7 @@
 """The public way to run a model."""
 
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from circle_ref.model import Model
 from circle_ref.model.graph import require_model
 from circle_ref.model.types import Array
 from circle_ref.quantization.arithmetic import arithmetic_named
-from circle_ref.quantization.tensors import Operand
+from circle_ref.quantization.tensors import Operand, TensorSpec
 
 
 class Interpreter:
@@ -69,6 +70,18 @@ class Interpreter:
     def tensors(self) -> dict[int, Array]:
         """All tensors that the last run was given, computed and kept, by index."""
         return {index: self._frame[index].values.copy() for index in sorted(self._frame)}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy or a pickle holds the model and its state. Plans are made again when they are needed."""
+        machine = Machine(self.model, self._machine.arithmetic)
+        machine.state = _without_plans(self._machine.state)
+        return vars(self) | {"_machine": machine, "_frame": _without_plans(self._frame)}
+
+
+def _without_plans(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_plans(each) for key, each in value.items()}
+    return Operand(TensorSpec(value.spec.tensor), value.values) if isinstance(value, Operand) else value
 
 
 def observed_run(

@@ -3,7 +3,7 @@
 import io
 import mmap
 import os
-import stat
+import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +12,7 @@ from circle_ref.atomic import replacing
 from circle_ref.errors import CircleError, InvalidInputError, LimitError, MalformedFileError
 from circle_ref.formats.model_reader import read_model
 from circle_ref.formats.model_writer import model_pieces
+from circle_ref.formats.opening import open_input
 from circle_ref.formats.tables import FORMATS
 from circle_ref.limits import Limits, limited_by
 from circle_ref.model.graph import Model, require_model
@@ -57,6 +58,17 @@ def is_package(path: Path) -> bool:
     return start.startswith(b"PK\3\4") and all(start[4:] != format.identifier for format in FORMATS.values())
 
 
+def has_format_of_its_suffix(path: Path) -> bool:
+    """Whether a file that loads is in the format that `save` would write to it."""
+    format = _format_named_by(path)
+    with path.open("rb") as file:
+        return file.read(8)[4:] == FORMATS[format].identifier if format in FORMATS else format == "recipe"
+
+
+def _format_named_by(path: Path) -> str:
+    return path.suffix.lower().removeprefix(".")
+
+
 def _load_path(path: Path) -> Model:
     if is_package(path):
         from circle_ref.formats.nnpackage import load_package
@@ -81,11 +93,8 @@ def _load_recipe(path: Path) -> Model:
 
 
 def _contents(path: Path) -> bytes | memoryview:
-    with path.open("rb") as file:
-        status = os.fstat(file.fileno())
-        if stat.S_ISCHR(status.st_mode):
-            raise MalformedFileError("it is a device, not a file")
-        if status.st_size < _SMALLEST_MAPPED_FILE:
+    with open_input(path) as file:
+        if os.fstat(file.fileno()).st_size < _SMALLEST_MAPPED_FILE:
             return file.read()
         return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
 
@@ -93,13 +102,15 @@ def _contents(path: Path) -> bytes | memoryview:
 def save(model: Model, path: str | os.PathLike[str]) -> None:
     """Write a model in the format that the path's suffix names. A failure leaves any old file whole."""
     require_model(model)
-    format = Path(path).suffix.lower().removeprefix(".")
+    format = _format_named_by(Path(path))
     pieces: Iterable[bytes | bytearray | memoryview]
     if format in FORMATS:
         pieces = model_pieces(model, FORMATS[format])
     elif format == "recipe":
         from circle_ref.formats.recipe import recipe_lines
 
+        if model.packed_files:
+            warnings.warn(f"{path} lacks the files zipped onto the model: a recipe cannot hold them", stacklevel=2)
         pieces = (f"{line}\n".encode() for line in recipe_lines(model))
     else:
         raise InvalidInputError(f"cannot tell which format to write to {path}: end it in .circle, .tflite or .recipe")

@@ -4,6 +4,7 @@ import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from circle_ref.atomic import replacing
 from circle_ref.errors import CircleError, InvalidInputError, LimitError, MalformedFileError
@@ -28,10 +29,10 @@ def reading(name: object, kind: str) -> Iterator[None]:
         raise MalformedFileError(f"not a readable {kind}: {reason}", str(name)) from error
 
 
-def open_zip(path: Path) -> zipfile.ZipFile:
+def open_zip(file: BinaryIO) -> zipfile.ZipFile:
     """The archive, if its entries stay within the limit. zipfile never yields more than an entry's stated size."""
     with ExitStack() as on_failure:
-        archive = on_failure.enter_context(zipfile.ZipFile(path))
+        archive = on_failure.enter_context(zipfile.ZipFile(file))
         size, limit = sum(entry.file_size for entry in archive.infolist()), active_limits().zip_bytes
         if size > limit:
             raise LimitError(f"the archive expands to {size} bytes, over the limit of {limit} (zip_bytes)")

@@ -1,10 +1,13 @@
 """From the bytes of a .circle or .tflite file to a Model."""
 
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from circle_ref.errors import MalformedFileError
 from circle_ref.formats.flatbuffer import reader
+from circle_ref.formats.opening import refuse_lfs_pointer
+from circle_ref.formats.packed_files import archive_at_end
 from circle_ref.formats.tables import CIRCLE, CIRCLE_0_0, FORMATS, Format
 from circle_ref.model.graph import Buffer, Model, Operator, OperatorCode, Subgraph
 from circle_ref.model.options import Options
@@ -43,12 +46,15 @@ def _model(data: bytes | memoryview, format: Format, path: Path | None) -> Model
         buffers=tuple([Buffer(*_one_blob(each["data"], each["appended_data"])) for each in record["buffers"]]),
         version=record["version"] if format.is_circle else 0,
     )
-    return Model(**record, unknown_fields=unknown_fields, absent=absent, path=path)
+    custom = (operator.custom_options for subgraph in record["subgraphs"] for operator in subgraph.operators)
+    packed_files = archive_at_end(data, chain((buffer.data for buffer in record["buffers"]), custom))
+    return Model(**record, unknown_fields=unknown_fields, absent=absent, path=path, packed_files=packed_files)
 
 
 def _format_of(data: bytes | memoryview) -> Format:
     if not data:
         raise MalformedFileError("it is empty")
+    refuse_lfs_pointer(data)
     for format in FORMATS.values():
         if data[4:8] == format.identifier:
             return format
@@ -65,7 +71,9 @@ def _operator_code(record: Record, format: Format) -> OperatorCode:
     # Old files have only the byte. TFLite's rule, to take the larger, would turn a negative byte into ADD.
     byte, wide = record["deprecated_builtin_code"], record["builtin_code"]
     name = format.enum("BuiltinOperator").name_of(wide or byte)
-    return OperatorCode(name, record["custom_code"], record["version"], stored=(byte, wide))
+    # Circle's runtimes ignore versions, so its writers leave them at 1.
+    version, is_open = record["version"], format.is_circle and record["version"] <= 1
+    return OperatorCode(name, record["custom_code"], version, stored=(byte, wide), is_version_open=is_open)
 
 
 def _subgraph(record: Record, codes: tuple[OperatorCode, ...]) -> Subgraph:

@@ -4,9 +4,11 @@ from typing import Any
 
 from circle_ref.errors import UnsupportedError
 from circle_ref.formats.flatbuffer import writer
+from circle_ref.formats.packed_files import archive_placed
 from circle_ref.formats.tables import Format
 from circle_ref.model import schema
 from circle_ref.model.graph import Model, Operator, OperatorCode, Subgraph
+from circle_ref.model.versions import with_needed_versions
 
 Record = dict[str, Any]
 _TFLITE_VERSION = 3
@@ -15,6 +17,13 @@ _TFLITE_VERSION = 3
 def model_pieces(model: Model, format: Format) -> list[writer.Piece]:
     """The file, in pieces that share memory with the model's buffers."""
     require_nothing_unknown(model)
+    pieces = _flatbuffer(model if format.is_circle else with_needed_versions(model), format)
+    if model.packed_files:
+        pieces.append(archive_placed(model.packed_files, sum(memoryview(piece).nbytes for piece in pieces)))
+    return pieces
+
+
+def _flatbuffer(model: Model, format: Format) -> list[writer.Piece]:
     try:
         try:
             return writer.write(format.model, _model(model, format, append_all=False), format.identifier)

@@ -21,6 +21,7 @@ from circle_ref.model.graph import (
     TensorMap,
 )
 from circle_ref.model.options import Options
+from circle_ref.model.versions import with_needed_versions
 
 
 def affine(scale: ArrayLike, zero_point: ArrayLike = 0, axis: int = 0) -> Quantization:
@@ -84,12 +85,14 @@ class Builder:
         omit_options: bool = False,
         **fields: Any,
     ) -> None:
-        """Add an operator. None is an absent operand; `fields` are those of `Operator`."""
+        """Add an operator. None is an absent operand; `fields` are those of `Operator`.
+
+        Without a `version`, the operator gets the one that its types and options need in TFLite.
+        """
         require(name in schema.operator_codes(), f"the schema has no operator {name}")
         table = schema.options_table_of(name)
         require(table or not options, f"{name} has no options")
-        # TFLite refuses version 1 of this one operator, whose code once stood for another.
-        code = OperatorCode(name, custom_code, version or (2 if name == "BROADCAST_TO" else 1))
+        code = OperatorCode(name, custom_code, version or 1, is_version_open=not version)
         operands = tuple(ABSENT if index is None else index for index in inputs)
         filled = Options(table, **(options or {})) if table and not omit_options else None
         self._operators.append(Operator(code, operands, tuple(outputs), filled, **fields))
@@ -106,4 +109,4 @@ class Builder:
             for each in self._family
         )
         buffers = tuple(Buffer(data) for data in self._buffers)
-        return Model(subgraphs, buffers, signature_defs=tuple(self._signatures) or None)
+        return with_needed_versions(Model(subgraphs, buffers, signature_defs=tuple(self._signatures) or None))

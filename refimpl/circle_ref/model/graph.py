@@ -20,6 +20,9 @@ ABSENT = -1
 class CustomQuantization:
     custom: bytes | None = None
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "custom", self.custom and bytes(self.custom))  # A view could not be pickled.
+
 
 @dataclass(frozen=True)
 class MXQuantization:
@@ -127,6 +130,8 @@ class OperatorCode:
     version: int = 1
     stored: tuple[int, int] | None = field(default=None, compare=False, repr=False)
     """`deprecated_builtin_code` and `builtin_code` as the file had them. Runtimes read some pairs differently."""
+    is_version_open: bool = field(default=False, compare=False, repr=False)
+    """Whether nobody chose the version, so that a .tflite file states the one that the operators need."""
 
 
 @dataclass(frozen=True)
@@ -161,12 +166,22 @@ class Subgraph:
     absent: frozenset[str] = frozenset()
     """Which of the four vectors above the file leaves out. They read as empty."""
 
+    def __repr__(self) -> str:
+        return f"<Subgraph {self.name!r:.60}: {len(self.operators)} operators, {len(self.tensors)} tensors>"
+
 
 @dataclass(frozen=True)
 class Buffer:
-    data: bytes | memoryview | None = field(default=None, repr=False)
+    data: bytes | memoryview | None = None
     appended: bool = field(default=False, compare=False)
     """Whether the data is stored after the flatbuffer, as it must be beyond 2 GB."""
+
+    def __repr__(self) -> str:
+        return f"<Buffer of {len(self.data or b'')} bytes>"
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A view of a file can be neither pickled nor copied, but its bytes can."""
+        return Buffer, (None if self.data is None else bytes(self.data), self.appended)
 
 
 @dataclass(frozen=True)
@@ -226,6 +241,14 @@ class Model:
     """A Circle file's `version`, which means nothing. A TFLite file is always written with 3."""
     path: Path | None = field(default=None, compare=False)
     """The file that the model was loaded from. RUN_MODEL looks for its callee beside it."""
+    packed_files: bytes | None = field(default=None, compare=False)
+    """The zip archive at the end of the file, with the associated files of TFLite's metadata."""
+
+    def __repr__(self) -> str:
+        operators = sum(len(subgraph.operators) for subgraph in self.subgraphs)
+        size = sum(len(buffer.data or b"") for buffer in self.buffers)
+        name = f" {self.path.name!r:.60}" if self.path else ""
+        return f"<Model{name}: {len(self.subgraphs)} subgraphs, {operators} operators, {size} bytes of constants>"
 
     def __post_init__(self) -> None:
         listed = set(self.operator_codes)

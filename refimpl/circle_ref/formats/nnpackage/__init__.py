@@ -17,7 +17,7 @@ from circle_ref.formats.tensor_files import hdf5
 from circle_ref.model import Model, Tensor
 from circle_ref.model.types import Array
 
-__all__ = ["load_package", "package_goldens", "write_package"]
+__all__ = ["load_package", "package_goldens", "write_metadata", "write_package"]
 
 _MODEL = "model.circle"
 _INPUTS = "metadata/tc/input.h5"
@@ -52,12 +52,23 @@ def write_package(
     folder: str | os.PathLike[str], model: Model, inputs: Sequence[Array], outputs: Sequence[Array]
 ) -> None:
     """Write a package folder with one model, and one sample as its goldens."""
-    files = {
+    _write(folder, {_MODEL: b"".join(model_pieces(model, FORMATS["circle"])), **_metadata(model, inputs, outputs)})
+
+
+def write_metadata(folder: Path, model: Model, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
+    """The same for a folder that holds the model already."""
+    _write(folder, _metadata(model, inputs, outputs))
+
+
+def _metadata(model: Model, inputs: Sequence[Array], outputs: Sequence[Array]) -> dict[str, bytes]:
+    return {
         MANIFEST: manifests.for_one_model(_MODEL),
-        _MODEL: b"".join(model_pieces(model, FORMATS["circle"])),
         _INPUTS: hdf5.to_bytes([inputs], model.inputs),
         _EXPECTED: hdf5.to_bytes([outputs], model.outputs),
     }
+
+
+def _write(folder: str | os.PathLike[str], files: dict[str, bytes]) -> None:
     try:
         Path(folder, _INPUTS).parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:

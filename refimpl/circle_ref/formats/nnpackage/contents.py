@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from circle_ref.errors import MalformedFileError
 from circle_ref.formats.foreign import open_zip, reading
+from circle_ref.formats.opening import open_input, read_input, refuse_lfs_pointer
 
 MANIFEST = "metadata/MANIFEST"
 
@@ -26,7 +27,8 @@ class Folder:
 
     def read(self, name: str) -> bytes | None:
         path = self.path_of(name)
-        return path.read_bytes() if path.is_file() else None
+        with reading(name, "file"):
+            return read_input(path) if path.is_file() else None
 
 
 class Zip:
@@ -59,6 +61,8 @@ class Zip:
         data = BytesIO()
         with self._archive.open(entry) as file:
             shutil.copyfileobj(file, data)  # in pieces, since one read would expand past the stated size
+        with reading(name, "file"):
+            refuse_lfs_pointer(data.getbuffer())
         return data.getvalue()
 
 
@@ -69,7 +73,7 @@ def opened(path: Path) -> Iterator[Folder | Zip]:
         if path.is_dir():
             yield Folder(path)
         else:
-            with open_zip(path) as archive:
+            with open_input(path) as file, open_zip(file) as archive:
                 yield Zip(archive)
 
 

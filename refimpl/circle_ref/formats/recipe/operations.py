@@ -41,7 +41,8 @@ def read_code(message: Message) -> OperatorCode:
         raise type_name.unknown("operator", type_name.text, map(dialect.type_name, schema.operator_codes()))
     if name == "CUSTOM":
         message.required("custom_code", "the custom operation")
-    return OperatorCode(name, optional_text(message, "custom_code", None), setting(message, "version", INT, 1))
+    custom_code, version = optional_text(message, "custom_code", None), setting(message, "version", INT, 1)
+    return OperatorCode(name, custom_code, version, is_version_open="version" not in message.entries)
 
 
 def written_code(code: OperatorCode) -> Fields:

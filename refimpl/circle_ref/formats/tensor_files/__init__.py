@@ -10,6 +10,7 @@ from pathlib import Path
 
 from circle_ref.errors import InvalidInputError
 from circle_ref.formats.foreign import reading, write_together
+from circle_ref.formats.opening import open_input
 from circle_ref.formats.tensor_files import hdf5, npy
 from circle_ref.formats.tensor_files.arrays import require_count
 from circle_ref.formats.tensor_files.npy import write_npz
@@ -31,7 +32,7 @@ def read_samples(
     """
     only = Path(paths[0]) if len(paths) == 1 else None
     if only and _suffix(only) in _HDF5_SUFFIXES:
-        with reading(only, "HDF5 file"), only.open("rb") as file:
+        with reading(only, "HDF5 file"), open_input(only) as file:
             yield from hdf5.read_samples(file, tensors, role)
     elif only and _suffix(only) == ".npz":
         yield npy.read_npz(only, tensors, role)

@@ -13,6 +13,7 @@ from numpy.lib import format as npy_format
 from circle_ref.atomic import replacing
 from circle_ref.errors import InvalidInputError, MalformedFileError
 from circle_ref.formats.foreign import open_zip, reading
+from circle_ref.formats.opening import open_input
 from circle_ref.formats.tensor_files.arrays import checked_size, for_file, from_file, require_plain
 from circle_ref.model.graph import Tensor
 from circle_ref.model.types import Array
@@ -22,12 +23,12 @@ _UNIX = 3  # a zip entry names the system that made it
 
 
 def read_npy(path: Path, tensor: Tensor) -> Array:
-    with reading(path, ".npy file"), path.open("rb") as file:
+    with reading(path, ".npy file"), open_input(path) as file:
         return _read_array(file, path.stat().st_size, tensor)
 
 
 def read_npz(path: Path, tensors: Sequence[Tensor], role: str) -> list[Array]:
-    with reading(path, ".npz file"), open_zip(path) as archive:
+    with reading(path, ".npz file"), open_input(path) as whole, open_zip(whole) as archive:
         wanted = [f"{role}{index}" for index in range(len(tensors))]
         held = [name.removesuffix(".npy") for name in archive.namelist()]
         if sorted(name for name in held if re.fullmatch(rf"{role}\d+", name)) != sorted(wanted):

@@ -13,6 +13,7 @@ import numpy as np
 
 from circle_ref.errors import InvalidInputError, MalformedFileError, UnsupportedError
 from circle_ref.formats.foreign import reading, write_together
+from circle_ref.formats.opening import open_input, read_input
 from circle_ref.formats.tensor_files.arrays import checked_size, described, restore_scalar
 from circle_ref.model import storage
 from circle_ref.model.graph import Shape, Tensor
@@ -48,7 +49,7 @@ def write_raw(prefix: str | os.PathLike[str], arrays: Sequence[Array], *, shape_
 
 def read_raw_file(path: Path, tensor: Tensor, may_be_longer: bool = False) -> Array:
     shape = _shape_beside(path, tensor)
-    with reading(path, "raw file"), path.open("rb") as file:
+    with reading(path, "raw file"), open_input(path) as file:
         size = path.stat().st_size
         # The surplus of a dynamic tensor's file is more likely data whose .shape file is missing.
         if may_be_longer and -1 not in (tensor.shape_signature or ()):
@@ -77,7 +78,7 @@ def _shape_beside(path: Path, tensor: Tensor) -> Shape:
     with reading(shape_file, "shape file"):
         if not shape_file.exists():
             return tensor.shape or ()
-        text = shape_file.read_text("utf-8-sig").strip()
+        text = read_input(shape_file).decode("utf-8-sig").strip()
         if not _SHAPE.fullmatch(text):
             raise MalformedFileError(f"expected sizes with commas between, such as 1,8,8,3, not {text[:40]!r}")
         return restore_scalar(tuple(int(size) for size in text.split(",") if size), tensor)

@@ -1,0 +1,29 @@
+"""What the rows of a runtime's diff amount to, in a few sentences."""
+
+from collections.abc import Sequence
+
+from circle_conformance.diff.rows import Row
+
+
+def summarized(whole: Row, rows: Sequence[Row]) -> list[str]:
+    diverging, refused = [row for row in rows if row.diverges], [row for row in rows if row.is_refused]
+    skipped = [row for row in rows if row.kind == "skipped"]
+    replayed = len(rows) - len(refused) - len(skipped)
+    if diverging:
+        lines = [f"{len(diverging)} of {replayed} operators diverge. The first is {diverging[0].place}."]
+    elif whole.is_refused:
+        lines = [f"The runtime refuses the model. No operator diverges among the {replayed} that it ran alone."]
+    elif whole.diverges and not replayed:
+        lines = [f"The whole model fails ({whole.kind})."]
+    elif whole.diverges:
+        lines = [
+            f"All {replayed} operators are right alone, but the whole model is not ({whole.kind}).",
+            "Look at how the runtime joins them: fusion, memory planning, the order of inputs and outputs, or state.",
+        ]
+    else:
+        lines = [f"No operator diverges: {replayed} were replayed alone."]
+    if refused:
+        lines.append(f"{len(refused)} were refused alone, and so not compared. The first is {refused[0].place}.")
+    if skipped:
+        lines.append(f"{len(skipped)} could not be replayed alone, such as {skipped[0].place}: {skipped[0].detail}")
+    return lines
