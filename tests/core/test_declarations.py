@@ -3,44 +3,67 @@ import re
 import subprocess
 import sys
 
-from circle_ref.dispatch.declaration import all_kernels
+import pytest
+
+from circle_ref.dispatch import Quantized, Real, declaration, kernel
+from circle_ref.dispatch.declaration import INDEX, all_kernels, index_text
 from circle_ref.model import schema
 
-UNNAMED_DECLARATIONS = """
-import inspect
+
+def modules_loaded_for(operator, index="declaration._index()"):
+    script = f"""
+import sys
 from circle_ref.dispatch import declaration
-
-class Noting(declaration.Kernel):
-    def __init__(self, operator, *fields):
-        super().__init__(operator, *fields)
-        module = next(each for each in inspect.stack(0) if each.function == "<module>").frame.f_globals["__name__"]
-        print(f'"{operator}"'.encode() in declaration._sources()[module] or operator)
-
-declaration.Kernel = Noting
-declaration.all_kernels()
+index = {index}
+declaration._index = lambda: index
+assert declaration.declared_kernels({operator!r})
+print(*(name for name in sys.modules if name.startswith("circle_ref.ops.")))
 """
+    return subprocess.check_output([sys.executable, "-c", script], text=True).split()
 
 
-def test_each_module_holds_the_names_of_the_operators_that_it_declares():
-    """A model loads only the modules that name its operators, so a computed name would hide a kernel."""
-    assert set(subprocess.check_output([sys.executable, "-c", UNNAMED_DECLARATIONS], text=True).split()) == {"True"}
+def test_the_index_is_up_to_date():
+    assert INDEX.read_text() == index_text(), "run docs/generate.py"
+
+
+def test_an_operator_loads_only_its_own_module():
+    assert modules_loaded_for("LOGICAL_OR") == ["circle_ref.ops.logical"]
+
+
+@pytest.mark.parametrize("index", [{}, {"TILE": "circle_ref.ops.gone"}, {"TILE": "circle_ref.ops.logical"}])
+def test_a_stale_index_hides_no_kernel(index):
+    assert "circle_ref.ops.reshaping" in modules_loaded_for("TILE", index)
+
+
+def test_kernels_out_of_order_or_in_two_modules_are_refused(monkeypatch):
+    def general(x: Real) -> Real: ...
+
+    def special(x: Quantized) -> Real: ...
+
+    monkeypatch.setattr(declaration, "_KERNELS", {"ABS": list(all_kernels()["ABS"])})
+    with pytest.raises(TypeError, match="belong in one module"):
+        kernel("ABS", types={"u8"})(general)
+    kernel("NEG", types={"f32", "qi8"})(general)
+    kernel("NEG", types={"qi16"})(special)
+    with pytest.raises(TypeError, match="declare special before general"):
+        kernel("NEG", types={"qi8"})(special)
 
 
 def test_every_kernel_is_for_a_schema_code_and_has_a_specification():
     for operator, kernels in all_kernels().items():
         assert operator.partition(".")[0] in schema.operator_codes()
-        assert all(inspect.getdoc(kernel.function) for kernel in kernels), operator
+        assert all(inspect.getdoc(each.function) for each in kernels), operator
 
 
 def test_every_condition_is_put_into_words_that_name_the_arithmetic_if_it_matters():
-    for kernel in (kernel for kernels in all_kernels().values() for kernel in kernels if kernel.when):
-        words = inspect.getdoc(kernel.when) or ""
-        assert words.startswith("Whether ") and words.endswith(".") and ". " not in words, kernel.function.__name__
-        if kernel.rule == "hybrid" or "arithmetic" in kernel.when.__code__.co_names:
-            assert re.search("the arithmetic is `(litert|luci|micro)`", kernel.applies_when), kernel.function.__name__
+    for each in (each for kernels in all_kernels().values() for each in kernels if each.when):
+        words = inspect.getdoc(each.when) or ""
+        assert words.startswith("Whether ") and words.endswith(".") and ". " not in words, each.function.__name__
+        if each.rule == "hybrid" or "arithmetic" in each.when.__code__.co_names:
+            assert re.search("the arithmetic is `(litert|luci|micro)`", each.applies_when), each.function.__name__
 
 
 def test_applies_when_joins_the_contract_and_the_condition():
-    said = {kernel.function.__name__: kernel.applies_when for kernel in all_kernels()["LESS"]}
+    said = {each.function.__name__: each.applies_when for each in all_kernels()["LESS"]}
     contract = "TFLite's quantization contract holds for `x`, `y`"
     assert said == {"less": None, "less_quantized": f"{contract}; and both scales are below 1."}

@@ -25,7 +25,7 @@ def _why_outside(choice: KernelChoice) -> str | None:
         return None
     kernels = kernels_of(choice.node.operator)
     # A kernel that declares the rule "real" is a lookup. It dequantizes by definition only if it gives floats.
-    moved = [main, choice.node.output] if choice.kernel.rule else choice.specs("moved")
+    moved = [main, choice.node.output] if choice.kernel.rule else choice.moved
     if moved and all(spec.is_quantized for spec in moved):
         return "it only moves values, but its tensors do not share one scale and zero point"
     if not main.is_quantized:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from circle_ref.checking.binding import rule_of
 from circle_ref.checking.guesses import errors_for_any_input, outputs_of
 from circle_ref.dispatch.binding import BoundKernel
+from circle_ref.dispatch.roles import Role
 from circle_ref.entry import entry_point, fits
 from circle_ref.errors import CircleError, InternalError, LimitError, UndefinedResultError
 from circle_ref.execution.plan import Plan
@@ -76,5 +77,5 @@ def _is_static(shape: Shape | None) -> bool:
 def _may_depend_on_values(kernel: BoundKernel) -> bool:
     """Whether computed values, and not only shapes, can decide if the operator runs and what shape it gives."""
     choice = kernel.choice
-    is_steered = any(spec and each.role == "ints" and not spec.is_constant for each, spec in choice.inputs)
+    is_steered = any(spec and each.role == Role.INTS and not spec.is_constant for each, spec in choice.inputs)
     return is_steered or choice.calls_subgraphs or choice.kernel.operator in ("WHERE", "UNIQUE")

@@ -3,7 +3,7 @@
 from circle_ref.dispatch.accuracy import DOT_PRODUCT, ELEMENTWISE, EXACT, Accuracy, KernelCall, ulps
 from circle_ref.dispatch.context import Context
 from circle_ref.dispatch.declaration import LITERT, LUCI, Node, kernel
-from circle_ref.dispatch.roles import Ints, Moved, Quantized, QuantizedOutput, QuantizedWeights, Real, Weights
+from circle_ref.dispatch.roles import Bits, Ints, Moved, Quantized, QuantizedOutput, QuantizedWeights, Real, Weights
 from circle_ref.model.types import Array
 from circle_ref.quantization.arithmetic import Arithmetic
 from circle_ref.quantization.tensors import Operand, State, TensorSpec
@@ -17,6 +17,7 @@ __all__ = [
     "Accuracy",
     "Arithmetic",
     "Array",
+    "Bits",
     "Context",
     "Ints",
     "KernelCall",

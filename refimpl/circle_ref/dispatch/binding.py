@@ -9,19 +9,21 @@ from circle_ref.dispatch.accuracy import KernelCall
 from circle_ref.dispatch.choosing import KernelChoice
 from circle_ref.dispatch.context import Context
 from circle_ref.dispatch.declaration import Parameter
+from circle_ref.dispatch.roles import Role
 from circle_ref.errors import InvalidModelError, require
 from circle_ref.model import types
 from circle_ref.model.types import Array
 from circle_ref.quantization.tensors import Operand, State, TensorSpec
 from circle_ref.windows import Window
 
-_LOADERS: dict[str, Callable[[Operand], Any]] = {
-    "real": lambda operand: operand.real,
-    "weights": lambda operand: operand.dequantized,
-    "moved": lambda operand: operand.dequantized,
-    "ints": lambda operand: _as_int64(operand.values),
-    "stored": lambda operand: operand.values,
-    "state": lambda operand: State(operand.spec, operand.values),
+_LOADERS: dict[Role, Callable[[Operand], Any]] = {
+    Role.REAL: lambda operand: operand.real,
+    Role.WEIGHTS: lambda operand: operand.dequantized,
+    Role.MOVED: lambda operand: operand.dequantized,
+    Role.BITS: lambda operand: operand.values,
+    Role.INTS: lambda operand: _as_int64(operand.values),
+    Role.STORED: lambda operand: operand.values,
+    Role.STATE: lambda operand: State(operand.spec, operand.values),
 }
 
 
@@ -34,7 +36,9 @@ class BoundKernel:
         self._moves_stored = choice.moves_stored_values
         zeroed = choice.zeroed
         self._loaders = [_zeros if spec in zeroed else self._loader(parameter) for parameter, spec in choice.inputs]
-        self._states = [at for at, (parameter, spec) in enumerate(choice.inputs) if spec and parameter.role == "state"]
+        self._states = [
+            at for at, (parameter, spec) in enumerate(choice.inputs) if spec and parameter.role == Role.STATE
+        ]
         node = choice.node
         provided: dict[str, Callable[[], Any]] = {
             "output": lambda: node.output,
@@ -57,15 +61,15 @@ class BoundKernel:
                 require(parameter.is_optional, f"option {name} is missing")
 
     def _loader(self, parameter: Parameter) -> Callable[[Operand], Any]:
-        role = "stored" if parameter.role == "moved" and self._moves_stored else parameter.role
+        role = Role.STORED if parameter.role == Role.MOVED and self._moves_stored else parameter.role
         load: Callable[[Operand], Any] = _LOADERS.get(role, lambda operand: operand)
         main = self.choice.main
-        if role.endswith("weights") and main is not None and main.label in types.FLOAT:
+        if role in (Role.WEIGHTS, Role.QUANTIZED_WEIGHTS) and main is not None and main.label in types.FLOAT:
             return lambda operand: load(operand.as_hybrid_weights())
         return load
 
     def _zero(self) -> Array:
-        moved = self.choice.specs("moved")
+        moved = self.choice.moved
         if not self._moves_stored:
             return np.zeros((), np.float32)
         if moved[0].type == "STRING":
@@ -90,11 +94,11 @@ class BoundKernel:
         stored = [self._stored(result, role, spec) for result, (role, spec) in zip(results, outputs, strict=True)]
         return stored, {at: arguments[at].updated for at in self._states if arguments[at].updated is not None}
 
-    def _stored(self, result: Any, role: str, spec: TensorSpec) -> Array:
+    def _stored(self, result: Any, role: Role, spec: TensorSpec) -> Array:
         if isinstance(result, Operand):
             return result.converted_to(spec).values
         values = np.asarray(result, object if isinstance(result, bytes) else None)
-        is_number = role == "real" or (role == "moved" and not self._moves_stored)
+        is_number = role == Role.REAL or (role == Role.MOVED and not self._moves_stored)
         if is_number and (spec.is_encoded or _kind(spec.dtype) == _kind(values.dtype) in "fc"):
             return spec.store(values)
         if values.dtype != spec.dtype:

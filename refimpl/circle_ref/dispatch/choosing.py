@@ -7,6 +7,7 @@ from typing import Any
 
 from circle_ref.dispatch.declaration import Kernel, Node, Parameter
 from circle_ref.dispatch.lookup import kernels_of, options_of, why_not_executable
+from circle_ref.dispatch.roles import Role
 from circle_ref.errors import InvalidModelError, UnsupportedError, require
 from circle_ref.model import Operator, types
 from circle_ref.quantization.arithmetic import Arithmetic
@@ -19,7 +20,7 @@ class KernelChoice:
     node: Node
     inputs: tuple[tuple[Parameter, TensorSpec | None], ...]
     """Each operand with the parameter that takes it."""
-    outputs: tuple[tuple[str, TensorSpec], ...]
+    outputs: tuple[tuple[Role, TensorSpec], ...]
     """Each output with the role of the result that fills it."""
 
     @property
@@ -34,22 +35,27 @@ class KernelChoice:
         """Whether the kernel reaches beyond its operands, to subgraphs or to resources."""
         return "context" in self.kernel.keywords
 
-    def specs(self, *roles: str) -> list[TensorSpec]:
+    def specs(self, *roles: Role) -> list[TensorSpec]:
         """The operands and outputs that have one of these roles."""
         operands = [spec for parameter, spec in self.inputs if spec and parameter.role in roles]
         return operands + [spec for role, spec in self.outputs if role in roles]
 
     @property
+    def moved(self) -> list[TensorSpec]:
+        """The operands and outputs whose values are only selected or rearranged."""
+        return self.specs(Role.MOVED)
+
+    @property
     def zeroed(self) -> list[TensorSpec]:
         """Constants beside quantized operands whose scales are all 0, which is how quantizers write all zeros."""
-        numbers = self.specs("real", "weights")
+        numbers = self.specs(Role.REAL, Role.WEIGHTS)
         quantized_types = {spec.type for spec in numbers if spec.is_quantized}
         constants = [spec for spec in numbers if spec.is_constant and spec.type in quantized_types]
         return [spec for spec in constants if spec.scales.size and not spec.is_quantized]
 
     @property
     def moves_stored_values(self) -> bool:
-        moved = self.specs("moved")
+        moved = self.moved
         leader = next((spec for spec in moved if spec.is_quantized), moved[0] if moved else None)
         return leader is not None and all(leader.stores_like(spec) for spec in moved)
 
@@ -58,15 +64,15 @@ class KernelChoice:
         """litert, luci or hybrid for integer kernels; real for dequantize, compute, quantize; else plain."""
         if self.kernel.rule:
             return self.kernel.rule
-        converted = self.specs("real", "weights") + ([] if self.moves_stored_values else self.specs("moved"))
-        converted += self.specs("operand", "state") if self.kernel.computes_on_reals else []
+        converted = self.specs(Role.REAL, Role.WEIGHTS) + ([] if self.moves_stored_values else self.moved)
+        converted += self.specs(Role.OPERAND, Role.STATE) if self.kernel.computes_on_reals else []
         return "real" if any(spec.is_encoded for spec in converted) else "plain"
 
 
 def choose(
     operator: Operator, inputs: Sequence[TensorSpec | None], outputs: Sequence[TensorSpec], arithmetic: Arithmetic
 ) -> KernelChoice:
-    """Integer kernels come first where they apply, in the order of their declaration; then the general ones."""
+    """The first kernel that declares the type and whose conditions hold; else the first that stands in for it."""
     kernels = kernels_of(operator)
     if not kernels:
         raise UnsupportedError(f"no kernel for {why_not_executable(operator)}")
@@ -74,16 +80,16 @@ def choose(
         kernels = [kernel for kernel in kernels if _is_used_by(arithmetic, kernel)]
     options = options_of(operator)
     candidates, miscounts = [], []
-    for kernel in sorted(kernels, key=lambda kernel: not kernel.is_special):
+    for kernel in kernels:
         try:
             paired, results = _paired_inputs(kernel, inputs), _paired_outputs(kernel, outputs)
         except InvalidModelError as error:
-            miscounts.append(error)
+            miscounts.append((kernel, error))
             continue
         node = Node(operator, _by_name(kernel, paired), tuple(outputs), options, arithmetic)
         candidates.append(KernelChoice(kernel, node, paired, results))
     if not candidates:
-        raise miscounts[-1]
+        raise next((error for kernel, error in reversed(miscounts) if not kernel.is_special), miscounts[-1][1])
     for has_type in (_declares_type, _stands_in):
         for choice in candidates:
             if has_type(choice) and _meets_conditions(choice):
@@ -115,7 +121,7 @@ def _paired_inputs(
     return paired
 
 
-def _paired_outputs(kernel: Kernel, outputs: Sequence[TensorSpec]) -> tuple[tuple[str, TensorSpec], ...]:
+def _paired_outputs(kernel: Kernel, outputs: Sequence[TensorSpec]) -> tuple[tuple[Role, TensorSpec], ...]:
     roles = kernel.result_roles(len(outputs))
     require(len(roles) == len(outputs), f"it must have {len(roles)} outputs, not {len(outputs)}")
     require(outputs or "output" not in kernel.keywords, "it must have an output")
@@ -139,15 +145,15 @@ def _stands_in(choice: KernelChoice) -> bool:
 
 def _meets_conditions(choice: KernelChoice) -> bool:
     kernel, main = choice.kernel, choice.main
-    in_contract = choice.specs("quantized")
-    if "output" in kernel.keywords and kernel.keywords["output"].role == "quantized":
+    in_contract = choice.specs(Role.QUANTIZED)
+    if "output" in kernel.keywords and kernel.keywords["output"].role == Role.QUANTIZED:
         in_contract.append(choice.node.output)
     for spec in in_contract:
         if not (main and spec.is_per_tensor and spec.type == main.type):
             return False
         if spec.type == "INT16" and spec.zero_point != 0:
             return False
-    if not all(spec.is_quantized for spec in choice.specs("quantized weights")):
+    if not all(spec.is_quantized for spec in choice.specs(Role.QUANTIZED_WEIGHTS)):
         return False
     return kernel.when is None or kernel.when(choice.node)
 
@@ -155,18 +161,24 @@ def _meets_conditions(choice: KernelChoice) -> bool:
 def _check_types_agree(choice: KernelChoice) -> None:
     """NumPy would promote mixed types, where a model must say what it means with CAST or DEQUANTIZE."""
     for parameter, spec in choice.inputs:
-        if spec and parameter.role == "ints" and not types.is_integer(spec.type):
+        if spec and parameter.role == Role.INTS and not types.is_integer(spec.type):
             raise InvalidModelError(f"{parameter.name} must be of an integer type, not {spec.type}")
     zeroed = choice.zeroed
-    for role in ("real",) if choice.moves_stored_values else ("real", "moved"):
+    if len({spec.label for spec in choice.specs(Role.BITS)}) > 1:
+        raise _mixed(choice.specs(Role.BITS))
+    for role in (Role.REAL,) if choice.moves_stored_values else (Role.REAL, Role.MOVED):
         specs = [spec for spec in choice.specs(role) if spec not in zeroed]
         plain = {spec.label for spec in specs if not spec.is_encoded}
         encoded = any(spec.is_encoded for spec in specs)
         # Constants and results may be quantized beside floats, but computed operands are all one or the other.
         computed = {s.is_encoded for each, s in choice.inputs if s and each.role == role and not s.is_constant}
         if len(plain) > 1 or len(computed) > 1 or (encoded and not plain <= types.FLOAT):
-            raise InvalidModelError(f"its operands and results mix the types {', '.join(s.label for s in specs)}")
-    for spec in choice.specs("weights"):
+            raise _mixed(specs)
+    for spec in choice.specs(Role.WEIGHTS):
         is_real = spec.is_encoded or spec.label in types.FLOAT or spec in zeroed
         if not (is_real or (choice.main and spec.label == choice.main.label)):
             raise InvalidModelError(f"weights of type {spec.type} need a scale")
+
+
+def _mixed(specs: Sequence[TensorSpec]) -> InvalidModelError:
+    return InvalidModelError(f"its operands and results mix the types {', '.join(spec.label for spec in specs)}")

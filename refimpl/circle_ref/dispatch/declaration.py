@@ -2,8 +2,10 @@
 
 import importlib
 import inspect
+import json
 import typing
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
@@ -11,6 +13,7 @@ from types import NoneType, UnionType
 from typing import Any, TypeVar
 
 from circle_ref.dispatch.accuracy import EXACT, Accuracy
+from circle_ref.dispatch.roles import Role
 from circle_ref.model import Operator
 from circle_ref.quantization.arithmetic import Arithmetic
 from circle_ref.quantization.tensors import Operand, State, TensorSpec
@@ -19,6 +22,9 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 LITERT = "LiteRT's reference kernel"
 LUCI = "luci-interpreter"
+
+INDEX = Path(__file__).with_name("index.json")
+"""Generated: the module of each operator's kernels, so that a run starts without importing the others."""
 
 
 @dataclass(frozen=True)
@@ -42,8 +48,7 @@ class Node:
 @dataclass(frozen=True)
 class Parameter:
     name: str
-    role: str
-    """The mark of an annotation in `roles`, or "operand", "state" or "stored"."""
+    role: Role
     is_optional: bool = False
     is_variadic: bool = False
 
@@ -74,7 +79,7 @@ class Kernel:
         parameters = self._signature.parameters.values()
         return {each.name: _described(each) for each in parameters if each.kind is each.KEYWORD_ONLY}
 
-    def result_roles(self, count: int) -> list[str]:
+    def result_roles(self, count: int) -> list[Role]:
         """The role of each result, for an operator with this many outputs."""
         returned = self._signature.return_annotation
         if typing.get_origin(returned) is list:
@@ -87,18 +92,20 @@ class Kernel:
     def computes_on_reals(self) -> bool:
         """Whether it also serves as the dequantize, compute, quantize form of its operator."""
         roles = [each.role for each in self.operands] + (self.result_roles(1) if self.main == "output" else [])
-        return "f32" in self.types and any(role in ("real", "moved") for role in roles)
+        return "f32" in self.types and any(role in (Role.REAL, Role.MOVED) for role in roles)
 
     @cached_property
     def is_special(self) -> bool:
-        """Whether it serves only some operands of its types, and so is tried before the general kernels."""
-        return self.when is not None or any(each.role.startswith("quantized") for each in self.operands)
+        """Whether it serves only some operands of its types."""
+        demands = (Role.QUANTIZED, Role.QUANTIZED_WEIGHTS)
+        return self.when is not None or any(each.role in demands for each in self.operands)
 
     @property
     def applies_when(self) -> str | None:
         """The words that complete "Applies when", with their full stop. None if the type alone decides."""
         conditions = []
-        if contract := [each.name for each in (*self.operands, *self.keywords.values()) if each.role == "quantized"]:
+        parameters = (*self.operands, *self.keywords.values())
+        if contract := [each.name for each in parameters if each.role == Role.QUANTIZED]:
             names = ", ".join(f"`{name}`" for name in contract)
             conditions.append(f"TFLite's quantization contract holds for {names}")
         if self.when:
@@ -113,10 +120,10 @@ def _described(parameter: inspect.Parameter) -> Parameter:
     return Parameter(parameter.name, _role(choices[0]), is_optional, parameter.kind is parameter.VAR_POSITIONAL)
 
 
-def _role(annotation: Any) -> str:
+def _role(annotation: Any) -> Role:
     if typing.get_origin(annotation) is typing.Annotated:
         return typing.get_args(annotation)[1]
-    return "operand" if annotation is Operand else "state" if annotation is State else "stored"
+    return Role.OPERAND if annotation is Operand else Role.STATE if annotation is State else Role.STORED
 
 
 _KERNELS: dict[str, list[Kernel]] = {}
@@ -135,6 +142,8 @@ def kernel(
 ) -> Callable[[F], F]:
     """Declare a function as the meaning of an operator for some types. Its docstring is the specification.
 
+    All kernels of an operator stand in one module, in the order in which they are tried.
+
     operator: the schema name, or "CUSTOM.code", or "STABLEHLO_CUSTOM_CALL.target".
     types:    the labels that the main operand may have. Empty for an operator that has no one type.
     main:     the parameter whose type selects the kernel, or "output". By default the first operand.
@@ -150,39 +159,49 @@ def kernel(
 
     def declare(function: F) -> F:
         declared = Kernel(operator, function, labels, accuracy, main, when, rule, source, ignores or {})
+        for earlier in _KERNELS.get(operator, ()):
+            _check_order(earlier, declared)
         _KERNELS.setdefault(operator, []).append(declared)
         return function
 
     return declare
 
 
-@cache
-def _sources() -> dict[str, bytes]:
-    """Every module under `ops` is found by itself, so there is no list to keep."""
-    package = Path(__file__).parents[1]
-    return {
-        ".".join(path.relative_to(package.parent).with_suffix("").parts): path.read_bytes()
-        for path in sorted(package.glob("ops/**/[!_.]*.py"))
-    }
-
-
-@cache
-def declared_kernels(operator: str) -> list[Kernel]:
-    """One operator's kernels. To start quickly, only the modules that hold its name in quotes are imported."""
-    quoted = f'"{operator}"'.encode(errors="replace")
-    for module, source in _sources().items():
-        if quoted in source:
-            importlib.import_module(module)
-    return _in_order(_KERNELS.get(operator, []))
+def _check_order(earlier: Kernel, later: Kernel) -> None:
+    first, second = earlier.function, later.function
+    if first.__module__ != second.__module__:
+        raise TypeError(f"the kernels of {later.operator} belong in one module, and some are in {first.__module__}")
+    share_a_type = earlier.types & later.types or not earlier.types
+    if share_a_type and not earlier.is_special and later.is_special:
+        raise TypeError(
+            f"declare {second.__name__} before {first.__name__}, which takes the same types with no condition"
+        )
 
 
 @cache
 def all_kernels() -> Mapping[str, list[Kernel]]:
-    for module in _sources():
-        importlib.import_module(module)
-    return {operator: _in_order(kernels) for operator, kernels in _KERNELS.items()}
+    """Every module under `ops` is found by itself, so there is no list to keep."""
+    package = Path(__file__).parents[1]
+    for path in sorted(package.glob("ops/**/[!_.]*.py")):
+        importlib.import_module(".".join(path.relative_to(package.parent).with_suffix("").parts))
+    return dict(sorted(_KERNELS.items()))
 
 
-def _in_order(kernels: list[Kernel]) -> list[Kernel]:
-    """By module and then as declared, whichever module was imported first."""
-    return sorted(kernels, key=lambda kernel: kernel.function.__module__)
+@cache
+def declared_kernels(operator: str) -> list[Kernel]:
+    """One operator's kernels. The index only saves time: where it is out of date, all modules are imported."""
+    if module := _index().get(operator):
+        with suppress(ModuleNotFoundError):
+            importlib.import_module(module)
+    return _KERNELS.get(operator) or all_kernels().get(operator, [])
+
+
+@cache
+def _index() -> dict[str, str]:
+    return json.loads(INDEX.read_text("utf-8"))
+
+
+def index_text() -> str:
+    """What `INDEX` should hold."""
+    modules = {operator: kernels[0].function.__module__ for operator, kernels in all_kernels().items()}
+    return json.dumps(modules, indent=1, sort_keys=True) + "\n"

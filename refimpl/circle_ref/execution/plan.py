@@ -9,6 +9,7 @@ import numpy as np
 from circle_ref.dispatch.binding import BoundKernel
 from circle_ref.dispatch.choosing import choose
 from circle_ref.dispatch.context import Context
+from circle_ref.dispatch.roles import Role
 from circle_ref.errors import require
 from circle_ref.execution.locating import at
 from circle_ref.limits import MOVES_PER_STEP, STEPS_PER_OPERATOR, checked_shape, spend
@@ -36,7 +37,7 @@ class Step:
 
     @cached_property
     def _elements_per_step(self) -> list[int]:
-        return [MOVES_PER_STEP if parameter.role == "moved" else 1 for parameter, _ in self.kernel.choice.inputs]
+        return [MOVES_PER_STEP if parameter.role == Role.MOVED else 1 for parameter, _ in self.kernel.choice.inputs]
 
     def run(self, inputs: Sequence[Operand | None]) -> tuple[list[Array], dict[int, Array]]:
         """Count the work of reading the operands, and call the kernel."""

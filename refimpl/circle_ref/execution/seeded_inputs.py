@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from circle_ref.dispatch.lookup import kernels_of
+from circle_ref.dispatch.roles import Role
 from circle_ref.entry import entry_point
 from circle_ref.execution.locating import at
 from circle_ref.execution.plan import constant_bytes
@@ -76,7 +77,7 @@ def _integer_range(graph: Subgraph, operator: Operator, slot: int) -> tuple[int,
         shape, axis = graph.tensors[operands[1 - slot]].shape or (), options.get("axis", 0)
         return 0, max(shape[axis] - 1, 0) if -len(shape) <= axis < len(shape) else 0
     for kernel in kernels_of(operator):
-        if slot < len(kernel.operands) and kernel.operands[slot].role == "ints":
+        if slot < len(kernel.operands) and kernel.operands[slot].role == Role.INTS:
             is_position = any(word in kernel.operands[slot].name.split("_") for word in _POSITIONS)
             return (0, 0) if is_position else (1, 1)
     return 1, 7

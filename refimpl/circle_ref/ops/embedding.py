@@ -22,12 +22,6 @@ from circle_ref.model.types import ANY, FLOAT, FLOAT32, QUANTIZED
 from circle_ref.shapes import require_rank, require_shape
 
 
-@kernel("EMBEDDING_LOOKUP", types=ANY, main="table")
-def embedding_lookup(ids: Ints, table: Moved) -> Moved:
-    """The row of the table for each id, in shape `ids.shape + table.shape[1:]`. Ids count from 0 and do not wrap."""
-    return _rows(table, ids)
-
-
 def _gives_floats(node: Node) -> bool:
     """Whether the output is a float."""
     return node.output.label in FLOAT
@@ -43,6 +37,12 @@ def dequantizing_lookup(ids: Ints, table: Operand) -> Real:
     affine_map = table.derived("affine map", lambda: table.spec.affine_map(table.shape))
     scales, zero_points = (_rows(np.broadcast_to(each, table.shape), ids) for each in affine_map)
     return (scales * (_rows(table.values, ids) - zero_points)).astype(np.float32)
+
+
+@kernel("EMBEDDING_LOOKUP", types=ANY, main="table")
+def embedding_lookup(ids: Ints, table: Moved) -> Moved:
+    """The row of the table for each id, in shape `ids.shape + table.shape[1:]`. Ids count from 0 and do not wrap."""
+    return _rows(table, ids)
 
 
 def _combination_error(call: KernelCall) -> Array:

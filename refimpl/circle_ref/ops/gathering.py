@@ -37,6 +37,21 @@ def _gathered(table: Array, indices: Array, axis: int, batch_dims: int, output: 
     return table[(*leading, along_axis)].reshape(shape)
 
 
+def _changes_quantization(node: Node) -> bool:
+    """Whether the output's type or quantization differs from the table's, or the table has several scales."""
+    return not node["table"].stores_like(node.output)
+
+
+@kernel("GATHER", types=QUANTIZED | {"qi4", "qu4"}, when=_changes_quantization, rule="real")
+def gather_dequantizing(table: Operand, indices: Ints, *, axis: int, batch_dims: int, output: TensorSpec) -> Real:
+    """`gather` into floats or another quantization. Only the slices that are picked are dequantized."""
+    affine_map = table.derived("affine map", lambda: table.spec.affine_map(table.shape))
+    stored, scale, zero_point = (
+        _gathered(each, indices, axis, batch_dims, output) for each in np.broadcast_arrays(table.values, *affine_map)
+    )
+    return np.asarray(scale * (stored - zero_point), np.float32)
+
+
 @kernel("GATHER", types=ANY | PACKED | GGML)
 def gather(table: Moved, indices: Ints, *, axis: int, batch_dims: int, output: TensorSpec) -> Moved:
     """Pick slices along an axis: `y[b..., m..., i..., n...] = table[b..., m..., indices[b..., i...], n...]`.
@@ -46,21 +61,6 @@ def gather(table: Moved, indices: Ints, *, axis: int, batch_dims: int, output: T
     an output of the table's rank, as ONE's tools may: then the axis stays, with size 1.
     """
     return _gathered(table, indices, axis, batch_dims, output)
-
-
-def _changes_quantization(node: Node) -> bool:
-    """Whether the output's type or quantization differs from the table's, or the table has several scales."""
-    return not node["table"].stores_like(node.output)
-
-
-@kernel("GATHER", types=QUANTIZED | {"qi4", "qu4"}, when=_changes_quantization, rule="real")
-def gather_dequantizing(table: Operand, indices: Ints, *, axis: int, batch_dims: int, output: TensorSpec) -> Real:
-    """From a quantized table into floats or another quantization. Only the slices that are picked are dequantized."""
-    affine_map = table.derived("affine map", lambda: table.spec.affine_map(table.shape))
-    stored, scale, zero_point = (
-        _gathered(each, indices, axis, batch_dims, output) for each in np.broadcast_arrays(table.values, *affine_map)
-    )
-    return np.asarray(scale * (stored - zero_point), np.float32)
 
 
 def _coordinates(indices: Array, shape: Sequence[int]) -> tuple[tuple[Array, ...], tuple[int, ...]]:

@@ -38,13 +38,6 @@ def _joined(parts: Sequence[Array], axis: int) -> Array:
     return np.concatenate(parts, axis)
 
 
-@kernel("CONCATENATION", types=ANY | PACKED)
-def concatenation(*parts: Moved, axis: int, fused_activation_function: Activation) -> Moved:
-    """Join the parts along an axis. Their other sizes must be equal. Scalars join into a vector."""
-    require(fused_activation_function == "NONE", "a fused activation needs float32 or quantized operands")
-    return _joined(parts, axis)
-
-
 def _has_activation(node: Node) -> bool:
     """Whether there is a fused activation."""
     return node.options["fused_activation_function"] != "NONE"
@@ -58,7 +51,7 @@ def _has_activation(node: Node) -> bool:
     source="the schema's option, which LiteRT refuses",
 )
 def concatenation_with_activation(*parts: Real, axis: int, fused_activation_function: Activation) -> Real:
-    """Join the parts, then apply the fused activation."""
+    """Join the parts as `concatenation` does, then apply the fused activation."""
     return activate(_joined(parts, axis), fused_activation_function)
 
 
@@ -83,6 +76,13 @@ def concatenation_requantizing(*parts: Quantized, axis: int, output: QuantizedOu
         return output.saturate(round_half_away(steps) + output.zero_point)
 
     return _joined([requantized(part) for part in parts], axis)
+
+
+@kernel("CONCATENATION", types=ANY | PACKED)
+def concatenation(*parts: Moved, axis: int, fused_activation_function: Activation) -> Moved:
+    """Join the parts along an axis. Their other sizes must be equal. Scalars join into a vector."""
+    require(fused_activation_function == "NONE", "a fused activation needs float32 or quantized operands")
+    return _joined(parts, axis)
 
 
 @kernel("PACK", types=ANY)

@@ -26,14 +26,6 @@ def pad(x: Moved, paddings: Ints, value: Moved | None, *, zero: Array) -> Moved:
     return pad_with_value(x, paddings, value, zero=zero)
 
 
-@kernel("PADV2", types=ANY)
-def pad_with_value(x: Moved, paddings: Ints, value: Moved | None, *, zero: Array) -> Moved:
-    """Like PAD, but the border holds the one element of `value`, or zero if that is absent."""
-    result = np.full(_padded_shape(x, paddings), zero if value is None else single(value, "value"), x.dtype)
-    paste(x, result, paddings[:, 0])
-    return result
-
-
 def _has_wide_value(node: Node) -> bool:
     """Whether `value` is INT64 with no scale, and input and output have the same scale and zero point."""
     return node["value"].label == "i64" and node["x"].stores_like(node.output)
@@ -45,6 +37,14 @@ def pad_with_stored_value(x: Moved, paddings: Ints, value: Ints, *, zero: Array)
     stored = value.astype(x.dtype)
     require((stored == value).all(), f"value {value.tolist()} does not fit in {x.dtype}")
     return pad_with_value(x, paddings, stored, zero=zero)
+
+
+@kernel("PADV2", types=ANY)
+def pad_with_value(x: Moved, paddings: Ints, value: Moved | None, *, zero: Array) -> Moved:
+    """Like PAD, but the border holds the one element of `value`, or zero if that is absent."""
+    result = np.full(_padded_shape(x, paddings), zero if value is None else single(value, "value"), x.dtype)
+    paste(x, result, paddings[:, 0])
+    return result
 
 
 @kernel("MIRROR_PAD", types=ANY)

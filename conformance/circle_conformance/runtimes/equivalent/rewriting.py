@@ -154,7 +154,7 @@ class _Rewriter:
             return wider | {at: "FLOAT32" for at, label in labels.items() if label[0] == "q" or label in encoded}
         if operator.name in _FILLS_WITH_A_LIMIT or any(label[0] == "q" for label in labels.values()):
             return {}
-        only_moves = choice.specs("moved") and not operator.name.startswith(("REDUCE", "STABLEHLO"))
+        only_moves = choice.moved and not operator.name.startswith(("REDUCE", "STABLEHLO"))
         if only_moves or operator.name in _SAME_WHEN_WIDER:
             wider |= {index: _WIDER[label] for index, label in labels.items() if label in _WIDER}
         return wider

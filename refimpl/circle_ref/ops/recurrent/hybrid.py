@@ -21,11 +21,11 @@ def _is_hybrid(node: Node) -> bool:
 
 
 def with_hybrid_form(operator: str, accuracy: Accuracy) -> Callable[[F], F]:
-    """Declare a second kernel, which takes the float kernel's operands and options and `asymmetric_quantize_inputs`."""
+    """Declare a kernel that takes the float kernel's operands and options, and `asymmetric_quantize_inputs`."""
 
     def declare(float_kernel: F) -> F:
         def hybrid(*operands: Any, asymmetric_quantize_inputs: bool, floats: Floats = FLOAT64, **options: Any) -> Any:
-            """With int8 weights of one scale and zero point 0, each row that meets such a matrix is first quantized.
+            """The float kernel, but each row that meets a matrix of symmetric int8 weights is first quantized.
 
             That happens anew at every step, for inputs and states alike: to -127..127 by the row's greatest magnitude,
             or with `asymmetric_quantize_inputs` to -128..127 by its range. All other weights are dequantized.
@@ -35,7 +35,7 @@ def with_hybrid_form(operator: str, accuracy: Accuracy) -> Callable[[F], F]:
         signature = inspect.signature(float_kernel)
         option = inspect.signature(hybrid).parameters["asymmetric_quantize_inputs"]
         hybrid.__dict__["__signature__"] = signature.replace(parameters=[*signature.parameters.values(), option])
-        hybrid.__name__ = f"{float_kernel.__name__}_hybrid"
+        hybrid.__name__, hybrid.__module__ = f"{float_kernel.__name__}_hybrid", float_kernel.__module__
         kernel(operator, types=FLOAT32, accuracy=accuracy, rule="hybrid", when=_is_hybrid)(hybrid)
         return float_kernel
 

@@ -44,8 +44,8 @@ class _Layer:
         require_shape(self.state.values, "the state", (sequences[0].shape[1], units))
 
 
-@with_hybrid_form("RNN", RECURRENCE)
 @kernel("RNN", types=FLOAT, accuracy=RECURRENCE)
+@with_hybrid_form("RNN", RECURRENCE)
 def rnn(
     x: Real,
     weights: Operand,
@@ -64,8 +64,8 @@ def rnn(
     return one_step(_Layer([weights], recurrent_weights, bias, state, fused_activation_function, floats).run, x)
 
 
-@with_hybrid_form("UNIDIRECTIONAL_SEQUENCE_RNN", RECURRENCE)
 @kernel("UNIDIRECTIONAL_SEQUENCE_RNN", types=FLOAT, accuracy=RECURRENCE)
+@with_hybrid_form("UNIDIRECTIONAL_SEQUENCE_RNN", RECURRENCE)
 def sequence_rnn(
     x: Real,
     weights: Operand,
@@ -85,8 +85,8 @@ def sequence_rnn(
     return forwards(layer.run, x, time_major)
 
 
-@with_hybrid_form("BIDIRECTIONAL_SEQUENCE_RNN", RECURRENCE)
 @kernel("BIDIRECTIONAL_SEQUENCE_RNN", types=FLOAT, accuracy=RECURRENCE)
+@with_hybrid_form("BIDIRECTIONAL_SEQUENCE_RNN", RECURRENCE)
 def bidirectional_rnn(
     x: Real,
     forward_weights: Operand,

@@ -72,8 +72,8 @@ _ACCURACY = Accuracy(
 )
 
 
-@with_hybrid_form("SVDF", _ACCURACY)
 @kernel("SVDF", types=FLOAT, accuracy=_ACCURACY)
+@with_hybrid_form("SVDF", _ACCURACY)
 def svdf(
     x: Real,
     feature_weights: Operand,

@@ -38,15 +38,6 @@ def _product(x: Array, y: Array) -> Array:
     return matmul(x.astype(np.float64, copy=False), y)
 
 
-@kernel("BATCH_MATMUL", types=FLOAT, accuracy=DOT_PRODUCT)
-def batch_matmul(x: Real, weights: Weights, *, adjoint_lhs: bool, adjoint_rhs: bool) -> Real:
-    """The matrix products of x [..., M, K] and weights [..., K, N], whose leading axes broadcast.
-
-    `adjoint_lhs` and `adjoint_rhs` first swap the last two axes of their operand. Either operand may be a constant.
-    """
-    return _product(*_oriented(x, weights, adjoint_lhs, adjoint_rhs))
-
-
 def _has_weights_on_the_left(node: Node) -> bool:
     """Whether the left operand is a constant and the right one is not."""
     return node["weights"].is_constant and not node["x"].is_constant
@@ -54,7 +45,7 @@ def _has_weights_on_the_left(node: Node) -> bool:
 
 @kernel("BATCH_MATMUL", types=FLOAT, main="x", when=_has_weights_on_the_left, accuracy=DOT_PRODUCT)
 def batch_matmul_constant_left(weights: Weights, x: Real, *, adjoint_lhs: bool, adjoint_rhs: bool) -> Real:
-    """The same, where it is the left operand that holds a model's weights, in any type that weights may have."""
+    """`batch_matmul` where the left operand holds a model's weights, in any type that weights may have."""
     left, right = _oriented(weights, x, adjoint_lhs, adjoint_rhs)
     return _product(right.mT, left.mT).mT
 
@@ -74,10 +65,19 @@ def _is_hybrid(node: Node) -> bool:
 def batch_matmul_hybrid(
     x: Real, weights: QuantizedWeights, *, adjoint_lhs: bool, adjoint_rhs: bool, asymmetric_quantize_inputs: bool
 ) -> Real:
-    """With symmetric int8 weights, scaled per tensor or per column, each row of x is first quantized to int8."""
+    """`batch_matmul` with integer weights: each row of x is first quantized to int8."""
     rows, columns = _oriented(x, weights.values, adjoint_lhs, adjoint_rhs)
     steps, input_scales = quantize_rows(rows, asymmetric_quantize_inputs)
     return _product(steps, columns) * input_scales * weights.spec.scales
+
+
+@kernel("BATCH_MATMUL", types=FLOAT, accuracy=DOT_PRODUCT)
+def batch_matmul(x: Real, weights: Weights, *, adjoint_lhs: bool, adjoint_rhs: bool) -> Real:
+    """The matrix products of x [..., M, K] and weights [..., K, N], whose leading axes broadcast.
+
+    `adjoint_lhs` and `adjoint_rhs` first swap the last two axes of their operand. Either operand may be a constant.
+    """
+    return _product(*_oriented(x, weights, adjoint_lhs, adjoint_rhs))
 
 
 def _in_tflite_scheme(node: Node) -> bool:

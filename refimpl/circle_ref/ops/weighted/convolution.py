@@ -26,6 +26,29 @@ from circle_ref.shapes import require_rank
 from circle_ref.windows import Window, correlate
 
 
+def _is_hybrid(node: Node) -> bool:
+    """Whether the arithmetic is `litert` or `micro`, and the weights are int8 or int4 with zero points of 0 and one
+    scale, or one for each output channel.
+    """
+    return is_hybrid(node, ("qi8", "qi4"), 0)
+
+
+@kernel("CONV_2D", types=FLOAT32, when=_is_hybrid, rule="hybrid", accuracy=HYBRID)
+def conv_2d_hybrid(
+    x: Real, weights: QuantizedWeights, bias: Weights | None, *, window: Window, fused_activation_function: Activation
+) -> Real:
+    """`conv_2d` with integer weights: each image is first quantized to int8, and the exact sums are scaled back.
+
+    That quantization is symmetric if there is one group and all the weights' scales are equal, else asymmetric.
+    """
+    require_rank(x, "the input", 4)
+    scales = weights.spec.scales
+    is_grouped = x.shape[3:] != weights.shape[3:]
+    steps, input_scales = quantize_items(x, asymmetric=is_grouped or scales.min() != scales.max())
+    sums = correlate(steps, weights.values.astype(np.float64), window)
+    return biased(sums * input_scales * scales, bias, fused_activation_function)
+
+
 @kernel("CONV_2D", types=FLOAT, accuracy=DOT_PRODUCT)
 def conv_2d(
     x: Real, weights: Weights, bias: Weights | None, *, window: Window, fused_activation_function: Activation
@@ -38,29 +61,6 @@ def conv_2d(
     ceil(size / stride) outputs along each axis. VALID keeps the windows that lie wholly inside x.
     """
     return biased(correlate(x, weights.astype(np.float64), window), bias, fused_activation_function)
-
-
-def _is_hybrid(node: Node) -> bool:
-    """Whether the arithmetic is `litert` or `micro`, and the weights are int8 or int4 with zero points of 0 and one
-    scale, or one for each output channel.
-    """
-    return is_hybrid(node, ("qi8", "qi4"), 0)
-
-
-@kernel("CONV_2D", types=FLOAT32, when=_is_hybrid, rule="hybrid", accuracy=HYBRID)
-def conv_2d_hybrid(
-    x: Real, weights: QuantizedWeights, bias: Weights | None, *, window: Window, fused_activation_function: Activation
-) -> Real:
-    """With symmetric int8 or int4 weights, each image is first quantized to int8, and the exact sums scaled back.
-
-    That quantization is symmetric if there is one group and all the weights' scales are equal, else asymmetric.
-    """
-    require_rank(x, "the input", 4)
-    scales = weights.spec.scales
-    is_grouped = x.shape[3:] != weights.shape[3:]
-    steps, input_scales = quantize_items(x, asymmetric=is_grouped or scales.min() != scales.max())
-    sums = correlate(steps, weights.values.astype(np.float64), window)
-    return biased(sums * input_scales * scales, bias, fused_activation_function)
 
 
 @kernel("CONV_2D", types={"qu8", "qi16"}, when=in_luci_scheme, rule="luci", source=LUCI)

@@ -26,6 +26,24 @@ from circle_ref.shapes import require_rank
 from circle_ref.windows import Window, correlate_depthwise
 
 
+def _is_hybrid(node: Node) -> bool:
+    """Whether the arithmetic is `litert` or `micro`, and the weights are int8 with zero points of 0 and one scale, or
+    one for each output channel.
+    """
+    return is_hybrid(node, ("qi8",), 3)
+
+
+@kernel("DEPTHWISE_CONV_2D", types=FLOAT32, when=_is_hybrid, rule="hybrid", accuracy=HYBRID)
+def depthwise_conv_2d_hybrid(
+    x: Real, weights: QuantizedWeights, bias: Weights | None, *, window: Window, fused_activation_function: Activation
+) -> Real:
+    """`depthwise_conv_2d` with integer weights: each image is first quantized to asymmetric int8."""
+    require_rank(x, "the input", 4)
+    steps, input_scales = quantize_items(x, asymmetric=True)
+    sums = correlate_depthwise(steps, weights.values.astype(np.float64), window)
+    return biased(sums * input_scales * weights.spec.scales, bias, fused_activation_function)
+
+
 @kernel(
     "DEPTHWISE_CONV_2D",
     types=FLOAT,
@@ -40,24 +58,6 @@ def depthwise_conv_2d(
     Output channel o sees input channel o // M. The window moves as in CONV_2D.
     """
     return biased(correlate_depthwise(x, weights.astype(np.float64), window), bias, fused_activation_function)
-
-
-def _is_hybrid(node: Node) -> bool:
-    """Whether the arithmetic is `litert` or `micro`, and the weights are int8 with zero points of 0 and one scale, or
-    one for each output channel.
-    """
-    return is_hybrid(node, ("qi8",), 3)
-
-
-@kernel("DEPTHWISE_CONV_2D", types=FLOAT32, when=_is_hybrid, rule="hybrid", accuracy=HYBRID)
-def depthwise_conv_2d_hybrid(
-    x: Real, weights: QuantizedWeights, bias: Weights | None, *, window: Window, fused_activation_function: Activation
-) -> Real:
-    """With symmetric int8 weights, each image is first quantized to asymmetric int8."""
-    require_rank(x, "the input", 4)
-    steps, input_scales = quantize_items(x, asymmetric=True)
-    sums = correlate_depthwise(steps, weights.values.astype(np.float64), window)
-    return biased(sums * input_scales * weights.spec.scales, bias, fused_activation_function)
 
 
 @kernel("DEPTHWISE_CONV_2D", types={"qu8", "qi16"}, when=in_luci_scheme, rule="luci", source=LUCI)

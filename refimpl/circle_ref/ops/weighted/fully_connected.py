@@ -53,30 +53,6 @@ def _rows(x: Array, weights: Array, keep_num_dims: bool) -> tuple[Array, tuple[i
     return x.reshape(count, depth), (*x.shape[:-1], units) if keep_num_dims else (count, units)
 
 
-@kernel("FULLY_CONNECTED", types=FLOAT, accuracy=DOT_PRODUCT)
-def fully_connected(
-    x: Real,
-    weights: Weights,
-    bias: Weights | None,
-    *,
-    fused_activation_function: Activation,
-    keep_num_dims: bool,
-    weights_format: str,
-) -> Real:
-    """`x @ weights.T + bias`, for weights [N, K] and a bias [N]. x is first cut into rows of K, whatever its shape.
-
-    The result is [rows, N]. With `keep_num_dims`, x must be [..., K] and the result is [..., N].
-    SHUFFLED16x1FLOAT32 weights are stored as [N / 16, K, 16].
-    """
-    rows, shape = _rows(x, weights, keep_num_dims)
-    require(weights_format != "SHUFFLED4x16INT8", "SHUFFLED4x16INT8 needs uint8 operands and two outputs")
-    if weights_format == "SHUFFLED16x1FLOAT32":
-        units, depth = weights.shape
-        require(units % 16 == 0, f"SHUFFLED16x1FLOAT32 needs a multiple of 16 rows of weights, not {units}")
-        weights = weights.reshape(units // 16, depth, 16).swapaxes(1, 2).reshape(units, depth)
-    return biased(matmul_transposed(rows, weights), bias, fused_activation_function).reshape(shape)
-
-
 def _is_unshuffled(node: Node) -> bool:
     return node.options["weights_format"] == "DEFAULT"
 
@@ -98,7 +74,7 @@ def fully_connected_hybrid(
     keep_num_dims: bool,
     asymmetric_quantize_inputs: bool,
 ) -> Real:
-    """With symmetric weights of 8, 4 or 2 bits, each row of x is first quantized to int8."""
+    """`fully_connected` with integer weights: each row of x is first quantized to int8."""
     rows, shape = _rows(x, weights.values, keep_num_dims)
     sums = hybrid_product(rows, weights, asymmetric_quantize_inputs)
     return biased(sums, bias, fused_activation_function).reshape(shape)
@@ -134,10 +110,34 @@ _BLOCKWISE = Accuracy(
 def fully_connected_blockwise(
     x: Real, weights: Weights, bias: Weights | None, *, fused_activation_function: Activation, keep_num_dims: bool
 ) -> Real:
-    """With int4 weights that are scaled block by block, each row of x is first quantized to asymmetric int8."""
+    """`fully_connected` with blockwise weights: each row of x is first quantized to asymmetric int8."""
     rows, shape = _rows(x, weights, keep_num_dims)
     steps, scales = quantize_rows(rows, asymmetric=True)
     return biased(matmul_transposed(steps, weights) * scales, bias, fused_activation_function).reshape(shape)
+
+
+@kernel("FULLY_CONNECTED", types=FLOAT, accuracy=DOT_PRODUCT)
+def fully_connected(
+    x: Real,
+    weights: Weights,
+    bias: Weights | None,
+    *,
+    fused_activation_function: Activation,
+    keep_num_dims: bool,
+    weights_format: str,
+) -> Real:
+    """`x @ weights.T + bias`, for weights [N, K] and a bias [N]. x is first cut into rows of K, whatever its shape.
+
+    The result is [rows, N]. With `keep_num_dims`, x must be [..., K] and the result is [..., N].
+    SHUFFLED16x1FLOAT32 weights are stored as [N / 16, K, 16].
+    """
+    rows, shape = _rows(x, weights, keep_num_dims)
+    require(weights_format != "SHUFFLED4x16INT8", "SHUFFLED4x16INT8 needs uint8 operands and two outputs")
+    if weights_format == "SHUFFLED16x1FLOAT32":
+        units, depth = weights.shape
+        require(units % 16 == 0, f"SHUFFLED16x1FLOAT32 needs a multiple of 16 rows of weights, not {units}")
+        weights = weights.reshape(units // 16, depth, 16).swapaxes(1, 2).reshape(units, depth)
+    return biased(matmul_transposed(rows, weights), bias, fused_activation_function).reshape(shape)
 
 
 def _requantized(

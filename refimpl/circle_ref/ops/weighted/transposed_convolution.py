@@ -27,6 +27,30 @@ from circle_ref.shapes import require_rank, require_shape
 from circle_ref.windows import Window, scatter
 
 
+def _is_hybrid(node: Node) -> bool:
+    """Whether the arithmetic is `litert` or `micro`, and the weights are int8 with zero points of 0 and one scale, or
+    one for each output channel.
+    """
+    return is_hybrid(node, ("qi8",), 0)
+
+
+@kernel("TRANSPOSE_CONV", types=FLOAT32, main="x", when=_is_hybrid, rule="hybrid", accuracy=HYBRID_FLOAT_SUM)
+def transpose_conv_hybrid(
+    output_shape: Ints,
+    weights: QuantizedWeights,
+    x: Real,
+    bias: Weights | None,
+    *,
+    window: Window,
+    fused_activation_function: Activation,
+) -> Real:
+    """`transpose_conv` with integer weights: each image is first quantized to asymmetric int8."""
+    require_rank(x, "the input", 4)
+    steps, input_scales = quantize_items(x, asymmetric=True)
+    sums = scatter(steps, weights.values.astype(np.float64), window, output_shape)
+    return biased(sums * input_scales * weights.spec.scales, bias, fused_activation_function)
+
+
 @kernel("TRANSPOSE_CONV", types=FLOAT, main="x", accuracy=DOT_PRODUCT)
 def transpose_conv(
     output_shape: Ints,
@@ -46,30 +70,6 @@ def transpose_conv(
     The bias [O] is added everywhere.
     """
     return biased(scatter(x, weights.astype(np.float64), window, output_shape), bias, fused_activation_function)
-
-
-def _is_hybrid(node: Node) -> bool:
-    """Whether the arithmetic is `litert` or `micro`, and the weights are int8 with zero points of 0 and one scale, or
-    one for each output channel.
-    """
-    return is_hybrid(node, ("qi8",), 0)
-
-
-@kernel("TRANSPOSE_CONV", types=FLOAT32, main="x", when=_is_hybrid, rule="hybrid", accuracy=HYBRID_FLOAT_SUM)
-def transpose_conv_hybrid(
-    output_shape: Ints,
-    weights: QuantizedWeights,
-    x: Real,
-    bias: Weights | None,
-    *,
-    window: Window,
-    fused_activation_function: Activation,
-) -> Real:
-    """With symmetric int8 weights, each image is first quantized to asymmetric int8."""
-    require_rank(x, "the input", 4)
-    steps, input_scales = quantize_items(x, asymmetric=True)
-    sums = scatter(steps, weights.values.astype(np.float64), window, output_shape)
-    return biased(sums * input_scales * weights.spec.scales, bias, fused_activation_function)
 
 
 @kernel("TRANSPOSE_CONV", types={"qu8", "qi16"}, main="x", when=in_luci_scheme, rule="luci", source=LUCI)
