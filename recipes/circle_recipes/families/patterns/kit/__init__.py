@@ -1,0 +1,1 @@
+"""What patterns are written with, and how one becomes a case."""
