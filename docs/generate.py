@@ -15,6 +15,7 @@ from pathlib import Path
 from evidence import evidence
 
 from circle_conformance.cli import main as conformance
+from circle_conformance.runtimes.manual import manual_tables
 from circle_golden.confirmation import CONFIRMATIONS, confirmation
 from circle_golden.store import Goldens
 from circle_recipes.catalog import all_recipes
@@ -88,6 +89,7 @@ PASSAGES = {
     "rejection-count": lambda: f"{sum(bool(recipe.refusal) for recipe in all_recipes()):,}",
     "executable-count": lambda: str(sum(each["executable"] for each in catalog.summaries())),
     "code-count": lambda: str(len(catalog.summaries())),
+    **{name: (lambda table=table: table) for name, table in manual_tables().items()},
 }
 
 

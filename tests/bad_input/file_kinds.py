@@ -9,6 +9,7 @@ import json
 import zipfile
 from collections import defaultdict
 from functools import cache, partial
+from pathlib import Path
 
 import damage
 from model_damage import of_model
@@ -20,7 +21,6 @@ from circle_conformance.cases.user_cases import model_recipe
 from circle_conformance.export.reading import exported_recipes
 from circle_conformance.export.writing import export
 from circle_conformance.known_failures import KnownFailures
-from circle_conformance.known_failures.listing import SHIPPED
 from circle_conformance.runners.runner import Runner, judge
 from circle_conformance.selection import Selection
 from circle_golden.store import Goldens
@@ -175,7 +175,7 @@ def exported(name, random, folder):
 
 @cache
 def _known_failure_lists():
-    return [path.read_bytes() for path in sorted(SHIPPED.rglob("*.toml")) if path.stat().st_size < 1500]
+    return [(Path(__file__).parents[1] / "stored" / "1" / "known.toml").read_bytes()]
 
 
 def known_failures(random, folder):

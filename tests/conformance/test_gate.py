@@ -10,7 +10,6 @@ from xml.etree import ElementTree
 import pytest
 
 from circle_conformance.known_failures import KnownFailures
-from circle_conformance.known_failures.writing import entries_for
 from circle_ref import CircleError
 
 OWN = ["--recipes", "OWN_CASES"]
@@ -73,13 +72,6 @@ def test_a_written_list_passes_and_keeps_reasons_and_other_cases(conformance):
     assert written.entry_for("NEG/mine").reason == written.entry_for("COS/mine").reason == "why"
     assert "no EXP here" in written.entry_for("EXP/mine").reason
     conformance("test", *chosen, "--known-failures", "known.toml")
-
-
-def test_written_patterns_are_wide_but_match_no_passing_case():
-    bad = ("wrong", "why")
-    labels = {"A/x/n=1": bad, "A/x/n=10": None, "A/y/n=1": bad, "A/y/n=2": bad, "B/[z]": bad, "C/p": bad, "C/q": bad}
-    (entry,) = entries_for(labels)
-    assert entry.cases == ("A/x/n=1", "A/y/*", "B/[[]z]", "C/*")
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,7 @@ import pytest
 
 import circle_ref
 from circle_ref import Builder, affine
-from circle_ref.checking.targets import TARGETS
-from circle_ref.checking.targets.target import ANY, target_named
 from circle_ref.cli import main
-from circle_ref.dispatch.declaration import all_kernels
-from circle_ref.model import types
 
 
 def found(model, target):
@@ -28,7 +24,7 @@ def constant_times_input():
 def test_a_limit_of_one_runtime_is_reported_for_it_alone():
     model = constant_times_input()
     assert found(model, "onert") == [("error", "target-constant-left-side", 0, None)]
-    assert [found(model, target) for target in (None, "litert", "luci", "micro")] == [[], [], [], []]
+    assert [found(model, target) for target in (None, "litert", "luci", "micro", "tflite-micro")] == [[]] * 5
 
 
 def test_missing_operators_types_and_ignored_scales_are_all_reported():
@@ -61,19 +57,19 @@ def test_the_command_takes_a_target(tmp_path, capsys):
 
 
 def test_an_unknown_target_is_refused():
-    with pytest.raises(circle_ref.InvalidInputError, match="choose from litert, onert, luci, micro"):
+    with pytest.raises(circle_ref.InvalidInputError, match=r"no profile 'npu'; .* choose from .*litert.*luci.*onert"):
         circle_ref.check(constant_times_input(), target="npu")
 
 
-@pytest.mark.parametrize("name", TARGETS)
-def test_the_data_names_only_operators_and_types_that_exist(name):
-    target = target_named(name)
-    assert set(target.operators) <= set(all_kernels())
-    assert {each for rule in target.operator_rules for each in rule.operators.split()} <= {*target.operators, ANY}
-    labels = {label for forms in target.operators.values() for label in forms.replace("+", " ").split()} - {ANY}
-    assert all(types.has_values(types.type_of_label(label)) for label in labels)
+def test_a_target_may_be_a_profile_file(tmp_path):
+    path = tmp_path / "npu.toml"
+    path.write_text('extends = "onert"\n[[limit]]\nrank_above = 1\n')
+    assert [each.rule for each in circle_ref.check(constant_times_input(), target=path)] == [
+        "target-constant-left-side",
+        "target-limit",
+    ]
 
 
 def test_importing_the_package_loads_no_target():
-    code = "import sys, circle_ref; sys.exit(any('checking.targets.' in name for name in sys.modules))"
+    code = "import sys, circle_ref; circle_ref.check; sys.exit('circle_conformance' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

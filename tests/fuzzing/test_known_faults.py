@@ -2,23 +2,30 @@ import numpy as np
 import pytest
 
 from circle_conformance.cases.reference import Reference
-from circle_conformance.fuzzing.faults import explanation, uses_in
-from circle_conformance.fuzzing.known_faults import FAULTS, faults_of
+from circle_conformance.fuzzing.faults import explanation, faults_of, strikes, uses_in
 from circle_conformance.runners.runner import Runner
+from circle_conformance.runtimes.names import BUILT_IN
 from circle_recipes import Graph
 from circle_recipes.catalog import all_recipes
 from circle_ref.seeded import Stream
 
+FAULTS = faults_of("litert")
 
-def test_each_fault_is_a_known_failure_of_litert_and_of_no_stranger():
-    assert faults_of("litert") == FAULTS
+
+def test_a_runtime_has_the_faults_that_it_inherits_and_does_not_lack():
+    inherited = {fault.example for fault in faults_of("litert-optimized")}
+    assert "MAXIMUM/nan" in inherited
+    assert "LOCAL_RESPONSE_NORMALIZATION/alexnet" in {fault.example for fault in FAULTS} - inherited
     assert faults_of("mine.py:Runtime") == faults_of(None) == []
 
 
-@pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.case)
-def test_each_fault_is_set_off_by_its_fixed_case(fault):
-    recipe = next(recipe for recipe in all_recipes() if recipe.id == fault.case)
-    assert any(fault.strikes(use).any() for use in uses_in(Reference(recipe.build())))
+@pytest.mark.parametrize("runtime", BUILT_IN)
+def test_each_fault_is_set_off_by_its_first_case(runtime):
+    recipes = {recipe.id: recipe for recipe in all_recipes()}
+    for fault in faults_of(runtime):
+        if fault.cases and fault.owner == runtime:
+            reference = Reference(recipes[fault.example].build())
+            assert strikes(fault, reference, uses_in(reference)), fault.reason
 
 
 class Answering(Runner):

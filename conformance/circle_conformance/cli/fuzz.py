@@ -51,7 +51,7 @@ def main(options: argparse.Namespace) -> int:
     if importlib.util.find_spec("hypothesis") is None:
         raise InvalidInputError("fuzzing needs Hypothesis, which comes with circle-ref's extra [fuzz]")
     from circle_conformance.fuzzing.campaign import Campaign
-    from circle_conformance.fuzzing.known_faults import faults_of
+    from circle_conformance.fuzzing.faults import faults_of
     from circle_conformance.fuzzing.strategies import leaving_no_files
 
     operators = _operators(options.op)

@@ -17,6 +17,7 @@ from circle_conformance.known_failures import KnownFailures
 from circle_conformance.parallel import on_every_core
 from circle_conformance.runners.runner import judge
 from circle_conformance.runners.worker import Worker
+from circle_conformance.runtimes.names import recorded_name
 from circle_conformance.selection import Selection
 from circle_golden.store import Golden, Goldens
 from circle_recipes.catalog import Recipe
@@ -113,12 +114,12 @@ def _confirmed(
     for worker, failures in zip(workers, known, strict=True):
         verdict = judge(worker, reference, expected_outputs(reference, golden), one_step=False)
         if verdict.kind == "passed":
-            agreeing.append(worker.name)
+            agreeing.append(recorded_name(worker.name))
         if worker.one_step and verdict.kind == "wrong":
             verdict = judge(worker, reference, expected_outputs(reference, golden), one_step=True)
-        entry = failures.entry_for(golden.id)
+        entry = failures.expected(golden.id, verdict.kind, lambda: reference)
         expected_kind = entry.kind if entry else "passed"
         if reference.arithmetic == worker.arithmetic and verdict.kind not in ("skipped", expected_kind):
             listed = f" (listed as {entry.kind})" if entry else ""
             print(frame.printable(f"{golden.id}: {worker.name} {verdict.kind}{listed}: {verdict.detail[:260]}"))
-    return with_confirmations(golden, [worker.name for worker in workers], agreeing)
+    return with_confirmations(golden, [recorded_name(worker.name) for worker in workers], agreeing)

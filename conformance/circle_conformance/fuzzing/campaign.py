@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from circle_conformance.cases.reference import Reference, main_type
 from circle_conformance.fuzzing.catalog import CHAIN, generators
-from circle_conformance.fuzzing.faults import Fault, explanation
+from circle_conformance.fuzzing.faults import explanation
 from circle_conformance.fuzzing.strategies import seeded_model, shrink
 from circle_conformance.judging.verdict import Verdict
+from circle_conformance.profiles import Fault
 from circle_conformance.runners.runner import Runner, judge
 from circle_recipes.graph import Case
 from circle_ref import CircleError, UndefinedResultError
@@ -88,7 +89,7 @@ class Campaign:
         if verdict.kind in DISAGREEMENTS and (
             fault := explanation(self._faults, self._runner, reference, verdict.kind)
         ):
-            verdict = Verdict("known", fault.case)
+            verdict = Verdict("known", fault.example)
         return Outcome(verdict, reference)
 
     def _if_new(self, outcome: Outcome) -> Finding | None:

@@ -1,4 +1,4 @@
-"""Lists of the cases that a runtime is known to fail. Those of the built-in runtimes lie beside this file."""
+"""What is expected of each case: by a user's list of known failures, or by a runtime's profile and faults."""
 
 from circle_conformance.known_failures.listing import KnownFailure, KnownFailures
 

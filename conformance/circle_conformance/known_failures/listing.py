@@ -2,22 +2,24 @@
 
 import fnmatch
 import re
-from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 import tomlkit
 
 from circle_conformance.judging.verdict import FAILURES
+from circle_conformance.known_failures.patterns import Ids
+from circle_conformance.profiles import Profile, load_profile
+from circle_conformance.profiles.profile import UNDEFINED, Subject, literal_start
+from circle_conformance.runtimes.names import BUILT_IN
+from circle_golden.store import EDITION
 from circle_ref import MalformedFileError, UnsupportedError
 from circle_ref.inner import reading
 
 FORMAT = 1
-SHIPPED = Path(__file__).parent
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class KnownFailure:
     @cached_property
     def operators(self) -> tuple[str, ...]:
         """How the name of an operator begins if one of its cases can match."""
-        return tuple(_literal_start(pattern).partition("/")[0] for pattern in self.cases)
+        return tuple(literal_start(pattern).partition("/")[0] for pattern in self.cases)
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
@@ -38,48 +40,62 @@ class KnownFailure:
 
 
 class KnownFailures:
-    def __init__(self, paths: Sequence[Path] = ()) -> None:
-        self.entries = [entry for path in paths for entry in _read(path)]
+    def __init__(self, paths: Sequence[Path] = (), profile: Profile | None = None) -> None:
+        """The lists in the files come first, then the profile's faults, and then what lies outside the profile."""
+        self.paths, self.profile = list(paths), profile
+        lists = [_read(path) for path in paths]
+        self.entries = [entry for _, entries in lists for entry in entries]
+        self.edition = min((edition for edition, _ in lists), default=EDITION)
+        """The edition of the suite for which the list was written."""
         self._by_operator: dict[str, list[KnownFailure]] = {}
 
     @classmethod
     def shipped(cls, runtime: str) -> "KnownFailures":
-        return cls([path for path in SHIPPED.glob("*.toml") if path.stem == runtime])
+        """What is expected of a built-in runtime. Of any other, no failure is expected."""
+        return cls(profile=load_profile(runtime) if runtime in BUILT_IN else None)
 
     def entry_for(self, id: str) -> KnownFailure | None:
-        """The first entry that matches."""
+        """The first entry of the files that matches."""
         operator = id.partition("/")[0]
         if operator not in self._by_operator:
             self._by_operator[operator] = [entry for entry in self.entries if operator.startswith(entry.operators)]
         return next((entry for entry in self._by_operator[operator] if entry.pattern.match(id)), None)
 
+    def expected(self, id: str, kind: str, subject: Callable[[], Subject]) -> KnownFailure | None:
+        """The failure that is expected of a case which has ended in this kind of verdict, or None if it should pass.
+
+        The verdict matters where several are allowed: a case outside the profile may be refused or pass, and undefined
+        behaviour may end in any way. `subject` gives the case or its model, and is called only if that is needed.
+        """
+        if (entry := self.entry_for(id)) or self.profile is None:
+            return entry
+        if fault := self.profile.fault_of(id):
+            if fault.kind != UNDEFINED:
+                return KnownFailure(fault.cases, fault.kind, fault.reason)
+            return KnownFailure(fault.cases, kind, fault.reason) if kind in FAILURES else None
+        reason = self.profile.excuse(kind, subject) if kind in FAILURES else None
+        return KnownFailure((id,), kind, reason) if reason else None
+
     def unmatched(self, ids: Iterable[str]) -> list[str]:
         """The patterns that match none of the ids."""
-        listed = sorted(ids)
-
-        def matches_any(pattern: str) -> bool:
-            start = _literal_start(pattern)
-            following = listed[bisect_left(listed, start) :]
-            return any(fnmatch.fnmatchcase(id, pattern) for id in takewhile(lambda id: id.startswith(start), following))
-
-        return [pattern for entry in self.entries for pattern in entry.cases if not matches_any(pattern)]
+        cases = Ids(ids)
+        entries = (*self.entries, *(self.profile.faults if self.profile else ()))
+        return [pattern for entry in entries for pattern in entry.cases if not cases.matching(pattern)]
 
 
-def _literal_start(pattern: str) -> str:
-    return re.split(r"[*?[]", pattern, maxsplit=1)[0]
-
-
-def _read(path: Path) -> list[KnownFailure]:
+def _read(path: Path) -> tuple[int, list[KnownFailure]]:
     with reading(path, "TOML file"):
         document = tomlkit.parse(path.read_text("utf-8-sig")).unwrap()
         if (format := document.pop("format", FORMAT)) != FORMAT:
             raise UnsupportedError(f"it has format {format!r}; this release reads {FORMAT}")
-        tables = document.pop("failure", [])
+        edition, tables = document.pop("edition", 1), document.pop("failure", [])
+        if type(edition) is not int or edition < 1:
+            raise MalformedFileError(f"edition must be a whole number from 1, not {edition!r}")
         if document or not isinstance(tables, list):
             raise MalformedFileError(
-                f"expected only format and [[failure]] tables, not {', '.join(document) or '[failure]'}"
+                f"expected only format, edition and [[failure]] tables, not {', '.join(document) or '[failure]'}"
             )
-        return [_entry(table, f"failure {number}") for number, table in enumerate(tables, 1)]
+        return edition, [_entry(table, f"failure {number}") for number, table in enumerate(tables, 1)]
 
 
 def _entry(table: Any, place: str) -> KnownFailure:

@@ -1,72 +1,80 @@
-"""Writing a known-failures file from a run."""
+"""Bringing a known-failures file up to date with a run. Only the lines that the run contradicts change."""
 
-import fnmatch
-import glob
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-import tomlkit
-
 from circle_conformance.judging.verdict import FAILURES, Result
-from circle_conformance.known_failures.listing import FORMAT, KnownFailure, KnownFailures
-from circle_ref.inner import write_text
+from circle_conformance.known_failures.editing import Draft
+from circle_conformance.known_failures.listing import KnownFailures
+from circle_conformance.known_failures.patterns import Ids
+from circle_golden.store import EDITION, Goldens
+from circle_recipes.catalog import all_recipes
 
-Label = tuple[str, str] | None
-"""The kind of a case's failure and its reason, or None if it does not fail."""
+Label = tuple[str, str]
+"""The kind of a case's failure, and its reason."""
 
 
-def entries_after(results: Sequence[Result], ids: Iterable[str], before: KnownFailures) -> list[KnownFailure]:
-    """Entries that describe the run. Reasons already given stay, and so do the entries of cases that did not run."""
-    ran, labels = {result.id: result for result in results}, dict[str, Label]()
+def write_known_failures(
+    path: Path,
+    results: Sequence[Result],
+    ids: Iterable[str],
+    before: KnownFailures | None = None,
+    groups: Mapping[str, str] | None = None,
+) -> None:
+    """Make the file agree with the results, and leave what it says of all other cases as it is.
+
+    `ids` are the available cases, chosen or not. `before` is the list that the run was held to, whose entries are
+    taken over. `groups` gives the likely cause of new failures, by case id; it becomes their reason.
+    """
+    before = before or KnownFailures()
+    source = path if path.exists() else next(iter(before.paths), None)
+    old, draft = KnownFailures([source] if source else []), Draft(source)
+    kinds = {result.id: result.kind for result in results if result.kind != "skipped"}
+    # The suite's cases count in a run of other recipes too, since the list may serve both.
+    cases = Ids({*ids, *kinds, *(recipe.id for recipe in all_recipes() if not recipe.refusal)})
+    skipped = {result.id for result in results} - kinds.keys()
+    free = {id for id in skipped if not (old.entry_for(id) or before.entry_for(id))}
+
+    listed: dict[str, Label] = {}
+    for number, entry in enumerate(old.entries):
+        for pattern in entry.cases:
+            matched = cases.matching(pattern)
+            reached = [id for id in matched if id not in listed]
+            kept = [id for id in reached if kinds.get(id, entry.kind) == entry.kind]
+            if len(kept) < len(reached):
+                narrower = cases.patterns_for(kept, listed.keys() & matched)
+                draft.replace(number, pattern, [each for each in narrower if each not in entry.cases])
+            listed |= dict.fromkeys(kept, (entry.kind, entry.reason))
+
+    wanted = _new_failures([result for result in results if result.id not in listed], groups or {})
+    for entry in before.entries if before.paths != old.paths else ():
+        unjudged = (id for pattern in entry.cases for id in cases.matching(pattern) if id not in kinds)
+        wanted[entry.kind, entry.reason] += [
+            id for id in unjudged if id not in listed and before.entry_for(id) is entry
+        ]
+    for label, failing in wanted.items():
+        alike = {id for id in listed if listed[id] == label}
+        draft.add(*label, cases.patterns_for(failing, free | alike))
+
+    if source is None or (old.edition < EDITION and _has_run_all_since(old.edition, kinds.keys() | skipped)):
+        draft.set_edition(EDITION)
+    draft.save(path)
+
+
+def _new_failures(results: Iterable[Result], groups: Mapping[str, str]) -> dict[Label, list[str]]:
+    """With no reason at hand, the first message of an operator stands for all its failures of one kind."""
+    failures: dict[Label, list[str]] = defaultdict(list)
     first_details: dict[tuple[str, str], str] = {}
-    for id in ids:
-        entry, result = before.entry_for(id), ran.get(id)
-        if result is None or (entry and entry.kind == result.kind):
-            labels[id] = (entry.kind, entry.reason) if entry else None
-        elif result.kind in FAILURES:
-            labels[id] = result.kind, first_details.setdefault((result.operator, result.kind), result.detail)
-        elif result.kind != "skipped":
-            labels[id] = None
-    return entries_for(labels)
+    for result in sorted(results, key=lambda result: result.id):
+        if result.kind in FAILURES:
+            given = result.listed_reason if result.listed_kind == result.kind else groups.get(result.id)
+            reason = given or first_details.setdefault((result.operator, result.kind), result.detail)
+            failures[result.kind, reason].append(result.id)
+    return failures
 
 
-def entries_for(labels: Mapping[str, Label]) -> list[KnownFailure]:
-    """An entry for each kind and reason, with the widest patterns that match no case labelled otherwise."""
-    by_operator: dict[str, list[str]] = defaultdict(list)
-    for id in labels:
-        by_operator[id.partition("/")[0]].append(id)
-    patterns: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for ids in by_operator.values():
-        covered: set[str] = set()
-        for id in ids:
-            if (label := labels[id]) and id not in covered:
-                for pattern in _patterns_for(id):
-                    matched = fnmatch.filter(ids, pattern)
-                    if all(labels[each] == label for each in matched):
-                        patterns[label].append(pattern if len(matched) > 1 else glob.escape(id))
-                        covered.update(matched)
-                        break
-    return [KnownFailure(tuple(cases), kind, reason) for (kind, reason), cases in patterns.items()]
-
-
-def _patterns_for(id: str) -> Iterator[str]:
-    """From the widest to the id itself."""
-    operator, _, rest = glob.escape(id).partition("/")
-    recipe, _, settings = rest.partition("/")
-    yield f"{operator}/*"
-    yield from (f"{operator}/*{setting}*" for setting in re.findall(r"dtype=\w+", settings))
-    if settings:
-        yield f"{operator}/{recipe}/*"
-        yield from (f"{operator}/{recipe}/*{setting}*" for setting in settings.split(","))
-    yield glob.escape(id)
-
-
-def write_entries(path: Path, entries: Iterable[KnownFailure]) -> None:
-    tables = []
-    for entry in entries:
-        cases = tomlkit.array().multiline(len(entry.cases) > 2)
-        cases.extend(entry.cases)
-        tables.append({"cases": cases, "kind": entry.kind, "reason": entry.reason or entry.kind})
-    write_text(path, tomlkit.dumps({"format": FORMAT, "failure": tables} if tables else {"format": FORMAT}))
+def _has_run_all_since(edition: int, ran: set[str]) -> bool:
+    store = Goldens()
+    newer = {id for name in store.operators() for id, golden in store.of(name).items() if golden.edition > edition}
+    return bool(newer) and newer <= ran

@@ -10,7 +10,7 @@ from typing import Any
 import pytest
 
 from circle_conformance.judging.verdict import KINDS, Result
-from circle_conformance.known_failures.writing import entries_after, write_entries
+from circle_conformance.known_failures.writing import write_known_failures
 from circle_conformance.reports import write_suite_report
 from circle_conformance.suite.settings import Settings
 from circle_ref import CircleError
@@ -88,7 +88,7 @@ class Outcome:
         settings = self._settings
         if settings.write_known_failures:
             ids = (recipe.id for recipe in settings.selection.available if not recipe.refusal)
-            write_entries(Path(settings.write_known_failures), entries_after(self._results, ids, settings.known))
+            write_known_failures(Path(settings.write_known_failures), self._results, ids, settings.known)
             self._has_written_list = True
         if settings.json or settings.report:
             rows = [

@@ -28,7 +28,7 @@ def runner(settings: Settings) -> Iterator[Runner]:
 
 def test_runtime(recipe: Recipe, runner: Runner, settings: Settings, request: pytest.FixtureRequest) -> None:
     label, verdict = _outcome(recipe, runner, settings)
-    entry = settings.known.entry_for(recipe.id)
+    entry = settings.known.expected(recipe.id, verdict.kind, recipe.build)
     listed = (entry.kind, entry.reason) if entry else (None, None)
     result = Result(recipe.id, recipe.operator, label, verdict.kind, verdict.detail, *listed)
     request.node.user_properties += asdict(result).items()

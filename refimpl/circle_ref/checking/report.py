@@ -1,5 +1,6 @@
 """All findings about a model at once."""
 
+import os
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ from circle_ref.checking.binding import bound_kernels, constant_errors, missing_
 from circle_ref.checking.contract import contract_warnings
 from circle_ref.checking.guesses import errors_for_any_input
 from circle_ref.checking.oddities import oddities
+from circle_ref.checking.targets import target_named
 from circle_ref.checking.trial_run import trial_run
 from circle_ref.execution.machine import Machine
 from circle_ref.limits import Limits, active_limits, counting_work, limited_by
@@ -21,18 +23,14 @@ from circle_ref.quantization.arithmetic import arithmetic_named
 _TRIAL_ITERATIONS = 1000  # Seeded inputs can send a sound loop on for ever.
 
 
-def check(model: Model, *, target: str | None = None, limits: Limits | None = None) -> list[Finding]:
+def check(model: Model, *, target: str | os.PathLike[str] | None = None, limits: Limits | None = None) -> list[Finding]:
     """Errors, which stop the model from running, and then warnings.
 
-    With a target ("litert", "onert", "luci" or "micro"), what that runtime lacks is also an error, and what it
-    computes differently a warning.
+    With a target, which is the name of a built-in runtime or a profile file, what that runtime lacks is also an error,
+    and what it computes differently a warning.
     """
     require_model(model)
-    runtime = None
-    if target is not None:
-        from circle_ref.checking.targets.target import target_named  # only this use pays for the import
-
-        runtime = target_named(target)
+    runtime = None if target is None else target_named(target)
     findings = [*structural_errors(model), *unsupported_features(model)]
     is_sound = not findings
     broken = {finding.subgraph for finding in findings if finding.rule in ("tensor-index", "signature")}
@@ -46,7 +44,7 @@ def check(model: Model, *, target: str | None = None, limits: Limits | None = No
             findings += [*constant_errors(model, plan), *refusals, *missing_subgraphs(machine, number)]
             findings += [*oddities(model, number), *contract_warnings(model, number, kernels)]
             if runtime:
-                findings += runtime.findings(model, plan, kernels)
+                findings += runtime.findings(model, number, {at: each.choice for at, each in kernels.items()})
             if not is_sound:  # Operators may not call into subgraphs that are broken.
                 kernels = {at: each for at, each in kernels.items() if not each.choice.calls_subgraphs}
             if number == 0 or (number in entries and None not in broken):

@@ -9,14 +9,14 @@ import dataclasses
 from pathlib import Path
 
 from circle_ref import check, load
-from circle_ref.checking.targets import TARGETS
 from circle_ref.cli import frame
 from circle_ref.formats.files import is_package
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     frame.add_model(parser)
-    parser.add_argument("--target", choices=TARGETS, help="also report what this runtime lacks or computes differently")
+    help = "also report what a runtime lacks or computes differently: a built-in one by name, or a profile file"
+    parser.add_argument("--target", metavar="RUNTIME", help=help)
     parser.add_argument("--json", action="store_true", help="print the findings as a list of JSON objects")
     frame.add_limits(parser)
 

@@ -1,0 +1,59 @@
+"""The tables of the manual that follow from the runtimes' descriptions."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from circle_conformance.profiles import Profile, load_profile
+from circle_conformance.profiles.files import FOLDERS
+from circle_conformance.profiles.predicates import OF_OPERATORS, OF_TENSORS
+from circle_conformance.profiles.profile import UNDEFINED
+from circle_conformance.runtimes.names import BUILT_IN
+from circle_recipes.catalog import all_recipes
+
+_KINDS = ("wrong", "crashed", "timed out", "unsupported", UNDEFINED)
+
+
+def manual_tables() -> dict[str, str]:
+    """Markdown, by the name of its passage."""
+    profiles = [load_profile(name) for name in FOLDERS]
+    adapters = [profile for profile in profiles if profile.name in BUILT_IN]
+    return {
+        "runtime-adapters": _adapters(adapters),
+        "runtime-counts": _counts([profile for profile in adapters if profile.operators]),
+        "runtime-faults": "\n\n".join(filter(None, map(_notable_faults, adapters))),
+        "profile-predicates": _predicates(),
+    }
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [f"| {' | '.join(map(str, row))} |" for row in (headings, *rows)]
+    return "\n".join([lines[0], "|---" * len(headings) + "|", *lines[1:]])
+
+
+def _adapters(profiles: Sequence[Profile]) -> str:
+    rows = []
+    for each in profiles:
+        extra = f"`{each.extra}`" if each.extra else f"none; install `{each.name}`"
+        traits = (f"`.{each.file_format}`", f"`{each.arithmetic}`", each.compare)
+        rows.append((f"`{each.name}`", each.description, each.release, extra, *traits))
+    return _table(("Name", "What runs", "Release", "Extra", "File", "Arithmetic", "Comparison"), rows)
+
+
+def _counts(profiles: Sequence[Profile]) -> str:
+    ids, rows = [recipe.id for recipe in all_recipes() if not recipe.refusal], []
+    for each in profiles:
+        kinds = Counter(fault.kind for fault in map(each.fault_of, ids) if fault)
+        rows.append((f"`{each.name}`", len(each.operators or ()), *(kinds[kind] for kind in _KINDS)))
+    return _table(("Runtime", "Operators claimed", *map(str.capitalize, _KINDS)), rows)
+
+
+def _notable_faults(profile: Profile) -> str:
+    own = [fault for fault in profile.faults if fault.is_notable and fault.owner == profile.name]
+    table = _table(("Fault", "Case"), [(fault.reason, f"`{fault.example}`") for fault in own])
+    return f"### {profile.name}\n\n{table}" if own else ""
+
+
+def _predicates() -> str:
+    named = (("an operator", OF_OPERATORS), ("a tensor", OF_TENSORS))
+    rows = [(f"`{name}`", about, each.__doc__) for about, predicates in named for name, each in predicates.items()]
+    return _table(("Name", "About", "Holds if"), rows)
