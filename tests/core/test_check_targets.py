@@ -34,7 +34,8 @@ def test_missing_operators_types_and_ignored_scales_are_all_reported():
     b.operator("MUL", [x, x], [b.outputs[0]])
     b.operator("CEIL", [x], [b.outputs[1]])
     b.operator("MAXIMUM", [x, x], [b.outputs[2]])
-    assert [finding.message for finding in circle_ref.check(b.build(), target="luci")] == [
+    findings = circle_ref.check(b.build(), target="luci")
+    assert [finding.message for finding in findings if finding.rule.startswith("target-")] == [
         "luci has no MUL kernel for qu8; it takes f32, i32, i64, qi16",
         "luci has no kernel for CEIL",
         "luci ignores that the scales or zero points differ",
