@@ -11,7 +11,7 @@ from circle_conformance.cases.reference import Reference
 from circle_conformance.profiles.conditions import Condition
 from circle_conformance.profiles.vocabulary import ANY, form_of
 from circle_recipes.graph import Case
-from circle_ref import Finding
+from circle_ref import CircleError, Finding
 from circle_ref.inner import KernelChoice, definition_name, kernel_choices
 from circle_ref.model import Model
 from circle_ref.model.findings import Place
@@ -166,7 +166,10 @@ class Profile:
 
 
 def model_of(subject: Subject) -> Model:
-    """The model as a runtime gets it."""
+    """The model as a runtime gets it, with its shapes declared. A case that has no result keeps them open."""
     if isinstance(subject, Case):
-        subject = Reference(subject)
+        try:
+            return Reference(subject).model
+        except CircleError:
+            return subject.model
     return subject.model if isinstance(subject, Reference) else subject

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from circle_conformance.profiles import Profile, load_profile
+from circle_conformance.profiles import Fault, Profile, load_profile
 from circle_conformance.profiles.files import FOLDERS
 from circle_conformance.profiles.predicates import OF_OPERATORS, OF_TENSORS
 from circle_conformance.profiles.profile import UNDEFINED
@@ -49,8 +49,15 @@ def _counts(profiles: Sequence[Profile]) -> str:
 
 def _notable_faults(profile: Profile) -> str:
     own = [fault for fault in profile.faults if fault.is_notable and fault.owner == profile.name]
-    table = _table(("Fault", "Case"), [(fault.reason, f"`{fault.example}`") for fault in own])
-    return f"### {profile.name}\n\n{table}" if own else ""
+    rows = sorted((_operators_of(fault), fault.reason, f"`{fault.example}`") for fault in own)
+    return f"### {profile.name}\n\n{_table(('Operators', 'Fault', 'Case'), rows)}" if own else ""
+
+
+def _operators_of(fault: Fault) -> str:
+    if fault.condition and fault.condition.of_tensor:
+        return "Any"
+    names = sorted({pattern.partition("/")[0] for pattern in fault.cases} - {"GRAPH", "PATTERN"})
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
 
 
 def _predicates() -> str:
