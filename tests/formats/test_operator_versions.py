@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from circle_conformance.cases.roundtrip import assert_round_trip
 from circle_ref import Builder, affine, load
 from circle_ref.formats import to_bytes
 from circle_ref.formats.recipe import read_recipe
@@ -44,6 +45,7 @@ def test_a_saved_model_states_the_version_that_it_needs(name, operands, options,
     assert saved_versions(chosen) == saved_versions(load(to_bytes(chosen, "tflite"))) == [1]
     circle = load(to_bytes(chosen))
     assert (circle, saved_versions(circle)) == (chosen, [version])
+    assert_round_trip(circle)
 
 
 @pytest.mark.parametrize(("stated", "version"), [("", 2), ("version: 1", 1), ("version: 4", 4)])

@@ -6,6 +6,7 @@ from circle_conformance.cases.bindings import differences_from_bindings
 from circle_ref import UnsupportedError, load
 from circle_ref.inner import read_recipe, recipe_lines, to_bytes
 from circle_ref.model.graph import Model
+from circle_ref.model.versions import with_needed_versions
 
 _HAS_LITERT = importlib.util.find_spec("ai_edge_litert") is not None
 
@@ -22,11 +23,11 @@ def assert_round_trip(model: Model) -> None:
         except UnsupportedError as error:
             refusals.append(error.message)
             continue
-        read_back = load(data)
-        assert read_back == model, f"the model differs after it is written as .{format} and read"
+        read_back, expected = load(data), model if format == "circle" else with_needed_versions(model)
+        assert read_back == expected, f"the model differs after it is written as .{format} and read"
         assert to_bytes(read_back, format) == data, f"writing the .{format} file a second time gives other bytes"
         if format == "circle" or _HAS_LITERT:
-            differences = differences_from_bindings(model, data)
+            differences = differences_from_bindings(expected, data)
             assert not differences, f"the generated bindings read another model from the .{format} file: {differences}"
     assert len(refusals) < 2, "; ".join(refusals)
 
