@@ -2,7 +2,7 @@
 
 import difflib
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -10,16 +10,20 @@ from pathlib import Path
 
 from circle_conformance.cases.goldens import expected_outputs, output_problem
 from circle_conformance.cases.reference import Reference, main_type
-from circle_conformance.cases.user_cases import ModelRecipe, user_recipes
+from circle_conformance.cases.user_cases import LeftOut, ModelRecipe, user_recipes
 from circle_conformance.export.reading import StoredCase, StoredReference, exported_recipes
 from circle_golden.store import Goldens
 from circle_recipes.catalog import Recipe, all_recipes
-from circle_ref import CircleError, InvalidInputError
+from circle_ref import CircleError, InvalidInputError, UnsupportedError
 from circle_ref.model import types
 
 
 class StaleGoldenError(InvalidInputError):
     """The reference departs from a golden, so neither can be used to judge a runtime."""
+
+
+class NoResultError(UnsupportedError):
+    """A case has a result, but not in the arithmetic that was asked for."""
 
 
 @dataclass(frozen=True)
@@ -38,25 +42,33 @@ class Selection:
         return not (self.recipes or self.exported)
 
     @cached_property
-    def available(self) -> list[Recipe]:
+    def _found(self) -> tuple[list[Recipe], list[LeftOut]]:
         if self.exported:
-            return exported_recipes(Path(self.exported))
-        return user_recipes(self.recipes) if self.recipes else all_recipes()
+            return exported_recipes(Path(self.exported)), []
+        return user_recipes(self.recipes) if self.recipes else (all_recipes(), [])
+
+    @property
+    def available(self) -> list[Recipe]:
+        return self._found[0]
 
     @cached_property
     def chosen(self) -> list[Recipe]:
         """A case's shard follows from its id alone, so that new cases move no others."""
+        part, parts = self.shard
+        in_shard = [each for each in self.available if zlib.crc32(ascii(each.id).encode()) % parts == part - 1]
+        return list(self._matching(in_shard))
+
+    def _matching(self, recipes: Sequence[Recipe]) -> Iterator[Recipe]:
         operators = [name.upper() for name in _split(self.operators)]
         self._require_matches(operators)
         labels = {label for name in _split(self.types) for label in _labels(name)}
-        return [
+        return (
             recipe
-            for recipe in self.available
+            for recipe in recipes
             if _matches(recipe.operator.upper(), operators)
             and (recipe.id in self.ids or _matches(recipe.id, self.ids))
-            and zlib.crc32(ascii(recipe.id).encode()) % self.shard[1] == self.shard[0] - 1
             and (not labels or main_type(recipe.build(), recipe.operator) in labels)
-        ]
+        )
 
     def _require_matches(self, operators: Sequence[str]) -> None:
         """A misspelt name among right ones would otherwise go untested, unnoticed."""
@@ -69,14 +81,19 @@ class Selection:
             if not any(recipe.id == pattern or fnmatchcase(recipe.id, pattern) for recipe in self.available):
                 raise InvalidInputError(f"no case matches the id {pattern!r}")
 
-    @property
+    @cached_property
     def cases(self) -> list[Recipe]:
-        """The chosen cases that have a result. It is an error if there are none."""
-        if not (cases := [recipe for recipe in self.chosen if not recipe.refusal]):
-            part, parts = self.shard
-            where = f" in shard {part}/{parts}" if parts > 1 else ""
-            raise InvalidInputError(f"no case matches the selection{where}")
+        """The chosen cases that have a result. A shard may be empty, but it is an error if all shards are."""
+        cases = [recipe for recipe in self.chosen if not recipe.refusal]
+        if not cases and all(recipe.refusal for recipe in self._matching(self.available)):
+            raise InvalidInputError("no case matches the selection")
         return cases
+
+    @property
+    def left_out(self) -> list[LeftOut]:
+        """What the sources hold, or the options choose, but is not among `cases`."""
+        reason = "the case checks that the reference refuses a model, so it has no outputs"
+        return self._found[1] + [LeftOut(recipe.id, reason) for recipe in self.chosen if recipe.refusal]
 
     @cached_property
     def golden_store(self) -> Goldens | None:
@@ -89,7 +106,11 @@ class Selection:
         case = recipe.build()
         if isinstance(case, StoredCase):
             return StoredReference(case)
-        reference = Reference(case, arithmetic)
+        try:
+            reference = Reference(case, arithmetic)
+        except CircleError as error:
+            Reference(case)  # A case that fails in its own arithmetic too is at fault itself.
+            raise NoResultError(f"in the arithmetic {arithmetic}, {error.message}") from error
         if self.golden_store and reference.arithmetic == (case.arithmetic or "litert"):
             golden = self.golden_store.of(recipe.operator).get(recipe.id)
             if (problem := output_problem(reference, golden)) or golden is None:
@@ -100,7 +121,8 @@ class Selection:
 
 def may_lack_a_result(recipe: Recipe, error: CircleError) -> bool:
     """A model file among many may not run on seeded inputs. A Python recipe that does not run is a mistake."""
-    return isinstance(recipe, ModelRecipe) and not isinstance(error, StaleGoldenError)
+    is_model = isinstance(recipe, ModelRecipe) and not isinstance(error, StaleGoldenError)
+    return is_model or isinstance(error, NoResultError)
 
 
 def _split(listed: Sequence[str]) -> list[str]:

@@ -3,6 +3,7 @@
 from circle_ref.atomic import keep_mode, keeping_inputs, require_no_input, write_text
 from circle_ref.checking.blame import blaming_seeded_inputs
 from circle_ref.cli import frame
+from circle_ref.cli.streams import Forgiving
 from circle_ref.dispatch.choosing import KernelChoice
 from circle_ref.dispatch.declaration import all_kernels
 from circle_ref.dispatch.lookup import definition_name
@@ -26,6 +27,7 @@ from circle_ref.seeded import Stream
 __all__ = [
     "Entry",
     "Event",
+    "Forgiving",
     "Inputs",
     "KernelChoice",
     "Observer",

@@ -16,7 +16,8 @@ class Progress:
         self._description = description
         self._done = 0
         self._is_terminal = sys.stderr.isatty()
-        self._due = time.monotonic() + (_QUIET_SECONDS if self._is_terminal else _SECONDS_BETWEEN_LINES)
+        self._start = time.monotonic()
+        self._due = self._start + (_QUIET_SECONDS if self._is_terminal else _SECONDS_BETWEEN_LINES)
         self._bar: Any = None
 
     def advance(self, count: int = 1) -> None:
@@ -27,8 +28,14 @@ class Progress:
             self._bar = self._bar or self._started_bar()
             self._bar.update(self._bar.task_ids[0], completed=self._done)
         else:
-            print(f"{self._description}: {self._done} of {self._total}", file=sys.stderr, flush=True)
+            print(f"{self._description}: {self._done} of {self._total}{self._time_left()}", file=sys.stderr, flush=True)
             self._due = time.monotonic() + _SECONDS_BETWEEN_LINES
+
+    def _time_left(self) -> str:
+        if not 0 < self._done < self._total:
+            return ""
+        seconds = round(time.monotonic() - self._start) * (self._total - self._done) // self._done
+        return f", about {seconds // 3600}:{seconds // 60 % 60:02}:{seconds % 60:02} left"
 
     def _started_bar(self) -> Any:
         from rich import console, progress

@@ -152,7 +152,8 @@ class _Echo(Runner):
         self.name, self.folder = "echo", folder
 
     def run(self, case, model, expected):
-        self.write_model(case, model)
+        to_bytes(model)
+        save_files(case, self.folder)
         return "ran", expected
 
 

@@ -7,8 +7,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
+from typing import NamedTuple
 
 import circle_ref
 from circle_recipes.catalog import Recipe, recipes_in
@@ -18,21 +20,32 @@ from circle_ref.inner import bound_inputs, definition_name, entry_point, read_sa
 from circle_ref.model import Model
 
 _SUFFIXES = (".recipe", ".circle", ".tflite", ".zip")
+_OTHER_SUFFIXES = (".lite", ".tfl", ".onnx", ".pb", ".tvn", ".task")
+_IDENTIFIERS = (b"CIR0", b"TFL3")
 
 
 class ModelRecipe(Recipe):
     """A case made from a model file."""
 
 
-def user_recipes(sources: Sequence[str]) -> list[Recipe]:
-    recipes = [recipe for source in sources for recipe in _recipes_of(source)]
+class LeftOut(NamedTuple):
+    """A case, a file or a folder that takes no part in a run or an export."""
+
+    id: str
+    reason: str
+
+
+def user_recipes(sources: Sequence[str]) -> tuple[list[Recipe], list[LeftOut]]:
+    """The cases, and what was passed over in the folders."""
+    left_out: list[LeftOut] = []
+    recipes = [recipe for source in sources for recipe in _recipes_of(source, left_out)]
     for id, count in Counter(recipe.id for recipe in recipes).items():
         if count > 1:
             raise InvalidInputError(f"{count} cases have the id {id}; to tell models apart, give a folder above them")
-    return recipes
+    return recipes, left_out
 
 
-def _recipes_of(source: str) -> list[Recipe]:
+def _recipes_of(source: str, left_out: list[LeftOut]) -> list[Recipe]:
     path = Path(source)
     is_module_name = all(part.isidentifier() for part in source.split(".")) and path.suffix.lower() not in _SUFFIXES
     if not (path.exists() or is_module_name):
@@ -40,10 +53,11 @@ def _recipes_of(source: str) -> list[Recipe]:
     if path.suffix == ".py" or not path.exists():
         recipes = [replace(recipe, build=partial(_built, recipe)) for recipe in recipes_in(imported(source))]
     else:
-        found = _models_under(path) if path.is_dir() else [path]
+        found = _models_under(path, left_out) if path.is_dir() else [path]
         recipes = [model_recipe(circle_ref.load(each), _name(each, path)) for each in found]
     if not recipes:
-        raise InvalidInputError(f"{source} holds no cases")
+        passed_over = "".join(f"; left out {id}: {reason}" for id, reason in left_out[-3:])
+        raise InvalidInputError(f"{source} holds no cases{passed_over}")
     return recipes
 
 
@@ -53,7 +67,7 @@ def _built(recipe: Recipe) -> Case:
     except CircleError as error:
         error.place = error.place or recipe.id
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InvalidInputError(f"the recipe raised {type(error).__name__}: {error}", recipe.id) from error
 
 
@@ -62,7 +76,10 @@ def imported(source: str) -> ModuleType:
     path = Path(source)
     try:
         if path.suffix != ".py":
-            sys.path.append(str(Path.cwd()))
+            package = source.partition(".")[0]
+            # The working folder is searched only if it holds what was named, and it never hides an installed module.
+            if package not in sys.modules and PathFinder.find_spec(package, [str(Path.cwd())]):
+                sys.path.append(str(Path.cwd()))
             return importlib.import_module(source)
         name = f"circle_user_file:{path.resolve()}".replace(".", "_")
         if name not in sys.modules:
@@ -72,22 +89,50 @@ def imported(source: str) -> ModuleType:
             sys.modules[name] = importlib.util.module_from_spec(spec)
             spec.loader.exec_module(sys.modules[name])
         return sys.modules[name]
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InvalidInputError(
             f"{source} is neither a path nor a module that loads ({type(error).__name__}: {error})"
         ) from error
 
 
-def _models_under(folder: Path) -> Iterator[Path]:
-    """A package or a folder with a test.recipe counts as one model, whatever else it holds."""
-    if (folder / "metadata" / "MANIFEST").exists() or (folder / "test.recipe").exists():
+def _models_under(folder: Path, left_out: list[LeftOut]) -> Iterator[Path]:
+    """A package or a folder with a test.recipe counts as one model. A model that cannot be read is an error later."""
+    if (folder / "metadata" / "MANIFEST").exists():
+        yield folder
+        return
+    if (recipe := folder / "test.recipe").exists():
+        others = (path for path in sorted(folder.rglob("*")) if path != recipe and _looks_like_a_model(path))
+        left_out += (LeftOut(str(path), "a folder with a test.recipe counts as one model") for path in others)
         yield folder
         return
     for path in sorted(folder.iterdir()):
+        has_suffix = path.suffix.lower() in _SUFFIXES
         if path.is_dir() and not path.is_symlink():
-            yield from _models_under(path)
-        elif path.suffix.lower() in _SUFFIXES and not path.name.startswith("."):
+            yield from _models_under(path, left_out)
+        elif has_suffix and not path.name.startswith("."):
             yield path
+        elif path.is_dir():
+            left_out.append(LeftOut(str(path), "a link to a folder is not followed; give it as a source of its own"))
+        elif not path.exists():
+            left_out.append(LeftOut(str(path), "the link leads nowhere"))
+        elif has_suffix:
+            left_out.append(LeftOut(str(path), "the file is hidden"))
+        elif path.suffix == ".py":
+            left_out.append(LeftOut(str(path), "a Python file runs only if it is given as a source of its own"))
+        elif _looks_like_a_model(path):
+            left_out.append(LeftOut(str(path), f"its suffix is none of {', '.join(_SUFFIXES)}"))
+
+
+def _looks_like_a_model(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    if {suffix.lower() for suffix in path.suffixes} & {*_SUFFIXES, *_OTHER_SUFFIXES}:
+        return True
+    try:
+        with path.open("rb") as file:
+            return file.read(8)[4:] in _IDENTIFIERS
+    except OSError:
+        return True  # It may be one.
 
 
 def _name(path: Path, root: Path) -> str:

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from circle_conformance.runners.choice import RuntimeChoice
-from circle_conformance.runners.runner import DEFAULT_TIMEOUT
+from circle_conformance.runners.runner import DEFAULT_TIMEOUT, FORMATS
 from circle_conformance.runtimes.names import BUILT_IN
 from circle_conformance.selection import Selection
 from circle_ref import InvalidInputError
@@ -47,6 +47,8 @@ def add_runtime(parser: argparse.ArgumentParser, with_outputs: bool = False) -> 
     one_of.add_argument("--command", metavar="TEMPLATE", help=help)
     if with_outputs:
         one_of.add_argument("--outputs", metavar="FOLDER", help="outputs that a device computed from --exported")
+    help = "the kind of model file that the runtime gets (default: that of the adapter, or circle)"
+    group.add_argument("--format", choices=FORMATS, help=help)
     help = f"the time that one case may take (default: {DEFAULT_TIMEOUT:g})"
     group.add_argument("--timeout", type=positive, default=DEFAULT_TIMEOUT, metavar="SECONDS", help=help)
     add_comparison(parser, None)
@@ -61,7 +63,7 @@ def add_comparison(parser: argparse.ArgumentParser, default: str | None) -> None
 def runtime_choice(options: argparse.Namespace) -> RuntimeChoice:
     outputs = getattr(options, "outputs", None)
     return RuntimeChoice(
-        options.runtime, options.command, outputs, options.timeout, options.arithmetic, options.compare
+        options.runtime, options.command, outputs, options.timeout, options.arithmetic, options.compare, options.format
     )
 
 

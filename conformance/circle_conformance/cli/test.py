@@ -4,25 +4,34 @@ Each case ends as passed, wrong, unsupported, crashed, timed out or skipped. The
 listed as known, and every listed case fails as listed. With no runtime, the suite checks the reference itself:
 its goldens, round trips, rejections and coverage.
 
-Other arguments go to pytest, such as -n 4, -x or --junitxml FILE.
+Other arguments go to pytest, such as -n 4 or -x.
 """
 
 import argparse
 import os
+import shlex
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from circle_conformance.cli import options as shared
+from circle_conformance.reports.result_files import ResultFiles, is_result_file, run_record
+from circle_conformance.reports.summary import summary_lines
 from circle_conformance.runtimes.names import BUILT_IN
-from circle_ref import InvalidInputError
-from circle_ref.inner import frame
+from circle_ref import CircleError, InvalidInputError
+from circle_ref.inner import Forgiving, frame
 
 if TYPE_CHECKING:
     from circle_conformance.suite.settings import Settings
 
 PASSES_ON = True
-_FEWEST_TO_SPREAD = 1000
-_SUITE = "circle_conformance.suite"
+_RESULT_FILES = {
+    ("--json",): "write every verdict as JSON",
+    ("--report",): "write an HTML page",
+    ("--junitxml", "--junit-xml"): "write JUnit XML",
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,57 +42,119 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--write-known-failures", metavar="FILE", help="write that list from this run, keeping its reasons"
     )
-    parser.add_argument("--json", metavar="FILE", help="write every verdict as JSON")
-    parser.add_argument("--report", metavar="FILE", help="write an HTML page")
+    for flags, help in _RESULT_FILES.items():
+        parser.add_argument(*flags, metavar="FILE", help=help)
     frame.add_limits(parser)
 
 
+def on_refused_arguments(words: Sequence[str]) -> None:
+    """The run never starts, and an earlier one's results must not be taken for its own."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    for flags in _RESULT_FILES:
+        parser.add_argument(*flags, nargs="?")
+    _result_files(parser.parse_known_args(words)[0]).withdraw("the arguments were refused")
+
+
+def _result_files(options: argparse.Namespace) -> ResultFiles:
+    return ResultFiles(options.json, options.report, options.junitxml)
+
+
 def main(options: argparse.Namespace) -> int:
-    import pytest
-
-    from circle_conformance.suite.settings import Settings, parsed
-
     # A path that is no option's value names cases, as with --recipes.
     while options.others and not options.others[0].startswith("-"):
         options.recipes.append(options.others.pop(0))
+    files, name = _result_files(options), shared.runtime_choice(options).name
+    files.withdraw("the run did not start")
+    _check_outputs(options)
+    files.write(run_record(name, ["the run did not finish"]))  # This stays if the process is killed.
+    try:
+        settings = _settings(options)
+    except CircleError as error:
+        files.write(run_record(name, [str(error)]))
+        raise
+    # The exit status and the files tell the outcome, whether or not anyone reads on.
+    with redirect_stdout(Forgiving(sys.stdout)):
+        has_passed = (_test_runtime if name else _test_reference)(settings, options.others, files)
+        sys.stdout.flush()
+    return frame.SUCCESS if has_passed else frame.FAILED
+
+
+def _settings(options: argparse.Namespace) -> "Settings":
+    """Whatever is wrong with the cases or the list is said here in one line, before pytest starts."""
+    from circle_conformance.suite.settings import Settings, parsed
+
     runtime, rewritten = shared.runtime_choice(options), options.write_known_failures
     _check_combination(options, has_runtime=runtime.name is not None)
-    known = options.known_failures
-    if not known and rewritten and Path(rewritten).exists():
-        known = rewritten
-    outputs = (rewritten, options.json, options.report)
-    option = Settings(shared.selection(options), runtime, known, *outputs, dict(options.limit)).as_option()
-    # Whatever is wrong with the cases or the list is said here in one line, before pytest starts.
+    known = options.known_failures or (rewritten if rewritten and Path(rewritten).exists() else None)
+    option = Settings(shared.selection(options), runtime, known, rewritten, dict(options.limit)).as_option()
     settings = parsed(option.partition("=")[2])
-    if not (settings.selection.cases if runtime.name else settings.selection.chosen):
-        raise InvalidInputError("no case matches the selection")
-    _ = settings.known
-    if not runtime.name:
-        print("No runtime given: checking the reference itself.")
-    module, style = ("test_runtime", ["--tb=no", "-rN"]) if runtime.name else ("test_reference", ["--tb=short"])
-    # By module name, so that a worker on another machine finds it; and apart from the user's own pytest settings.
-    suite = ["-p", f"{_SUITE}.hooks", "--pyargs", f"{_SUITE}.{module}", option]
-    isolation = [f"--config-file={os.devnull}", "--rootdir=.", "--noconftest", "-p", "no:cacheprovider"]
-    isolation += [f"-pno:{plugin}" for plugin in ("hypothesispytest", "logging", "unraisableexception")]
-    quiet = ["-q", "--capture=no", "-o", "console_output_style=classic"]
-    quiet += ["-W", "ignore::pytest.PytestAssertRewriteWarning"]  # Our packages are imported before pytest starts.
-    status = pytest.main([*suite, *isolation, *quiet, *style, *_workers(options, settings), *options.others])
-    if status == frame.INTERRUPTED:
-        return frame.INTERRUPTED
-    if status in (pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED):
-        return frame.FAILED
-    return frame.SUCCESS if status == pytest.ExitCode.OK else frame.UNUSABLE
+    if runtime.name or not settings.selection.chosen:
+        _ = settings.selection.cases, settings.known
+    return settings
 
 
-def _workers(options: argparse.Namespace, settings: "Settings") -> list[str]:
-    """Only the built-in runtimes are known to be safe to run side by side."""
-    is_decided = any(word.startswith(("-n", "--numprocesses", "--tx", "--pdb", "--co")) for word in options.others)
-    is_large = options.runtime in BUILT_IN and len(settings.selection.cases) >= _FEWEST_TO_SPREAD
-    return ["-n", "auto", "--maxprocesses", "8"] if is_large and not is_decided else []
+def _test_runtime(settings: "Settings", arguments: Sequence[str], files: ResultFiles) -> bool:
+    from circle_conformance.suite.outcome import outcome, write_known_failures
+    from circle_conformance.suite.session import run_pytest
+    from circle_conformance.suite.watcher import Watcher
+
+    watcher = Watcher()
+    try:
+        if settings.selection.cases:
+            run_pytest(settings, arguments, watcher)
+        else:
+            settings.runtime.start().close()  # A runtime that cannot start fails in every shard.
+            _say_that_the_shard_is_empty(settings)
+        if path := settings.write_known_failures:
+            write_known_failures(path, settings, watcher)
+            _say([f"wrote {path}; give its new entries reasons of your own"])
+        run = outcome(settings, watcher)
+        _say(summary_lines(run))
+        files.write(run)
+    except (CircleError, KeyboardInterrupt) as error:
+        with suppress(CircleError):
+            files.write(outcome(settings, watcher, str(error) or "the run was interrupted"))
+        raise
+    return bool(run["passed"])
+
+
+def _test_reference(settings: "Settings", arguments: Sequence[str], files: ResultFiles) -> bool:
+    from circle_conformance.suite.session import run_pytest
+    from circle_conformance.suite.watcher import Watcher
+
+    print("No runtime given: checking the reference itself.")
+    if not settings.selection.chosen:
+        _say_that_the_shard_is_empty(settings)
+        files.write(run_record(None, []))
+        return True
+    watcher = Watcher()
+    try:
+        run_pytest(settings, [*arguments, *([f"--junitxml={files.junit}"] if files.junit else [])], watcher)
+    except (CircleError, KeyboardInterrupt) as error:
+        files.write(run_record(None, [str(error) or "the run was interrupted"]))
+        raise
+    if not watcher.called:
+        print("nothing was tested")
+        files.write(run_record(None, ["nothing was tested"]))
+    return bool(watcher.called and not watcher.errors)
+
+
+def _say_that_the_shard_is_empty(settings: "Settings") -> None:
+    print("Shard {}/{} is empty: the chosen cases are all in other shards.".format(*settings.selection.shard))
+
+
+def _say(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(frame.printable(line))
 
 
 def _check_combination(options: argparse.Namespace, has_runtime: bool) -> None:
-    for name in ("exported", "known_failures", "write_known_failures", "json", "report", "arithmetic", "compare"):
+    if not (has_runtime or __debug__):
+        raise InvalidInputError("the checks of the reference are assertions, which python -O or PYTHONOPTIMIZE removes")
+    if options.outputs and options.format:
+        raise InvalidInputError("--format does not go with --outputs, which are computed already")
+    of_files = ("exported", "known_failures", "write_known_failures", "json", "report")
+    for name in (*of_files, "arithmetic", "compare", "format"):
         if getattr(options, name) and not has_runtime:
             raise InvalidInputError(f"--{name.replace('_', '-')} needs --runtime, --command or --outputs")
     for source in options.recipes:
@@ -95,4 +166,40 @@ def _check_combination(options: argparse.Namespace, has_runtime: bool) -> None:
         raise InvalidInputError(
             "an export fixes its cases, goldens, arithmetic and comparison; choose them when exporting"
         )
-    shared.require_writable(options.write_known_failures, options.json, options.report)
+
+
+def _check_outputs(options: argparse.Namespace) -> None:
+    """No file that the run writes may take the place of another, or of one that it reads."""
+    results = [name for name in (options.json, options.report, options.junitxml) if name]
+    outputs = [*results, *filter(None, [options.write_known_failures])]
+    for name in outputs:
+        if sum(_is_same(name, other) for other in outputs) > 1:
+            raise InvalidInputError(f"two outputs would be written to {name}")
+        is_result = name in results
+        for source in filter(None, [*_inputs(options), options.known_failures if is_result else None]):
+            if _is_same(name, source) or (is_result and _is_data_in(name, source)):
+                raise InvalidInputError(f"writing {name} would overwrite an input, from {source}")
+    if options.junitxml:  # as pytest does
+        Path(options.junitxml).parent.mkdir(parents=True, exist_ok=True)
+    shared.require_writable(*outputs)
+
+
+def _inputs(options: argparse.Namespace) -> Iterator[str | None]:
+    """The files and folders that the options name. A module may be a file in the working folder."""
+    yield from (options.exported, options.goldens, options.outputs)
+    for source in [*options.recipes, (options.runtime or "").rpartition(":")[0]]:
+        yield from (source, f"{source.replace('.', '/')}.py")
+    with suppress(ValueError):  # The runner says what is wrong with the quotes.
+        yield from (word for word in shlex.split(options.command or "") if os.path.isfile(word))  # noqa: PTH113
+
+
+def _is_same(first: str, second: str) -> bool:
+    with suppress(OSError):
+        return Path(first).samefile(second)
+    return os.path.realpath(first) == os.path.realpath(second)
+
+
+def _is_data_in(name: str, folder: str) -> bool:
+    path = Path(os.path.realpath(name))
+    is_data = path.is_file() and path.stat().st_size > 0 and not is_result_file(name)
+    return is_data and path.is_relative_to(os.path.realpath(folder))

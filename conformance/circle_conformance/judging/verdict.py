@@ -23,6 +23,7 @@ class Result:
     detail: str
     listed_kind: str | None = None
     listed_reason: str | None = None
+    seconds: float = 0.0
 
     @property
     def surprise(self) -> str | None:

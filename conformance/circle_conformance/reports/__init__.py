@@ -34,6 +34,6 @@ def _cell(cases: Sequence[Any]) -> dict[str, Any]:
         "kind": next(kind for kind in _WORST_FIRST if kinds[kind]),
         "passed": kinds["passed"],
         "run": len(cases) - kinds["skipped"],
-        "is_surprise": any(case["surprise"] for case in cases),
+        "is_surprise": any(case["fails"] for case in cases),
         "failures": [case for case in cases if case["surprise"] or case["kind"] not in ("passed", "skipped")],
     }

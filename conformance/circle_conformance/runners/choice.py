@@ -18,6 +18,8 @@ class RuntimeChoice:
     arithmetic: str | None = None
     compare: str | None = None
     """Either "exact" or "one-step". Like the arithmetic, it defaults to the adapter's."""
+    format: str | None = None
+    """The kind of model file that the runtime gets. It defaults to the adapter's, and otherwise to "circle"."""
 
     @property
     def name(self) -> str | None:
@@ -31,6 +33,7 @@ class RuntimeChoice:
             runner = DeviceOutputs(Path(self.outputs))
         else:
             runner = Worker(self.runtime or "", self.timeout)
+        runner.format = self.format or runner.format
         runner.arithmetic = self.arithmetic or runner.arithmetic
         runner.one_step = self.compare == "one-step" if self.compare else runner.one_step
         return runner

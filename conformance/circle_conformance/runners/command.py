@@ -1,21 +1,20 @@
 """Any executable that follows circle-interpreter's convention of raw files."""
 
-import os
 import re
 import shlex
 import shutil
-import signal
 import subprocess
-from contextlib import suppress
+import sys
 from dataclasses import replace
 from pathlib import Path
 
 from circle_conformance.cases.reference import Outputs, run_case
 from circle_conformance.judging.compare import first_mismatch
 from circle_conformance.runners.raw_outputs import read_outputs
-from circle_conformance.runners.runner import DEFAULT_TIMEOUT, Answer, Runner, ending
+from circle_conformance.runners.runner import DEFAULT_TIMEOUT, Answer, ProcessRunner
+from circle_conformance.runners.workspace import ending
 from circle_recipes.graph import Call, Case
-from circle_ref import CircleError, InvalidInputError, UnsupportedError
+from circle_ref import CircleError, InvalidInputError
 from circle_ref.inner import write_raw
 from circle_ref.model import Model
 from circle_ref.model.types import Array
@@ -23,14 +22,18 @@ from circle_ref.model.types import Array
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _PLACEHOLDERS = ("model", "input_prefix", "output_prefix", "num_inputs")
 _SIGNALLED_THROUGH_A_SHELL = range(129, 160)
+_FIRST_WINDOWS_EXCEPTION = 0x80000000
+_LONGEST_WAIT = 4e6
+"""In seconds. Windows counts milliseconds in 32 bits."""
 
 
-class Command(Runner):
+class Command(ProcessRunner):
     """The template is split into words as a shell would, but no shell runs it."""
 
     def __init__(self, template: str, timeout: float = DEFAULT_TIMEOUT) -> None:
         try:
-            self._words = shlex.split(template)
+            # On Windows a backslash is part of a path.
+            self._words = shlex.split(template.replace("\\", "\\\\") if sys.platform == "win32" else template)
         except ValueError as error:
             raise InvalidInputError(f"cannot split the command into words: {error}") from None
         used = set(_PLACEHOLDER.findall(template))
@@ -39,31 +42,18 @@ class Command(Runner):
             raise InvalidInputError(f"the command needs {{model}} and {{output_prefix}}, and may use only {known}")
         if not shutil.which(self._words[0]):
             raise InvalidInputError(f"found no executable {self._words[0]!r}")
-        self._timeout = timeout
-        super().__init__(Path(self._words[0]).name)
+        super().__init__(Path(self._words[0]).name, timeout)
 
-    def run(self, case: Case, model: Model, expected: Outputs) -> Answer:
+    def run_file(self, case: Case, model: Model, content: bytes, expected: Outputs) -> Answer:  # noqa: ARG002
         if missing := _beyond_raw_files(case, expected):
             return "skipped", f"raw files cannot express {missing}"
-        try:
-            outputs = []
-        except UnsupportedError as error:
-            return "skipped", error.message
+        outputs = []
         for call, arrays in zip(case.calls, expected, strict=True):
-            self._empty_folder()
-            status, result = self._run_once(self.write_model(case, model), call, arrays)
+            status, result = self._run_once(self.write_model(case, content), call, arrays)
             if status != "ran":
                 return status, result
             outputs.append(result)
         return "ran", outputs
-
-    def _empty_folder(self) -> None:
-        """What an earlier run left, such as its outputs or a compiled model, must not reach the next."""
-        for leftover in self.folder.iterdir():
-            if leftover.is_dir() and not leftover.is_symlink():
-                shutil.rmtree(leftover)
-            else:
-                leftover.unlink()
 
     def _run_once(self, model: Path, call: Call, expected: list[Array]) -> Answer:
         inputs, outputs = Path(f"{model}.input"), Path(f"{model}.output")
@@ -71,28 +61,17 @@ class Command(Runner):
         values = dict(zip(_PLACEHOLDERS, (model, inputs, outputs, len(call.inputs)), strict=True))
         words = [_PLACEHOLDER.sub(lambda match: str(values[match[1]]), word) for word in self._words]
         try:
-            status = self._exit_status(words)
+            status = self.workspace.start(words).wait(min(self.timeout, _LONGEST_WAIT))
         except OSError as error:
             return "crashed", f"cannot start {words[0]}: {error.strerror}"
-        if status is None:
-            return "timed out", f"no result within {self._timeout:g} s"
-        if status < 0 or status in _SIGNALLED_THROUGH_A_SHELL:
-            return "crashed", self.with_log(ending(status))
-        if status:
-            return "unsupported", self.with_log(ending(status))
-        return read_outputs(outputs, expected)
-
-    def _exit_status(self, words: list[str]) -> int | None:
-        with self.log.open("wb") as log:
-            process = subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True)
-        try:
-            return process.wait(self._timeout)
         except subprocess.TimeoutExpired:
-            return None
+            return self.timed_out()
         finally:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
+            self.workspace.stop()
+        if status:
+            has_crashed = not 0 < status < _FIRST_WINDOWS_EXCEPTION or status in _SIGNALLED_THROUGH_A_SHELL
+            return "crashed" if has_crashed else "unsupported", self.workspace.with_log(ending(status))
+        return read_outputs(outputs, expected)
 
 
 def _beyond_raw_files(case: Case, expected: Outputs) -> str | None:

@@ -1,8 +1,5 @@
 """Anything that can give a runtime's outputs for a case."""
 
-import shutil
-import signal
-import tempfile
 from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,7 +7,9 @@ from typing import Any, TypeVar
 from circle_conformance.cases.reference import Outputs, Reference, save_files
 from circle_conformance.judging.compare import first_mismatch
 from circle_conformance.judging.verdict import Verdict
+from circle_conformance.runners.workspace import Workspace
 from circle_recipes.graph import Case
+from circle_ref import UnsupportedError
 from circle_ref.inner import to_bytes
 from circle_ref.model import Model
 
@@ -18,6 +17,7 @@ Answer = tuple[str, Any]
 """("ran", the outputs of each call), or the kind of a verdict with its reason."""
 
 DEFAULT_TIMEOUT = 30.0
+FORMATS = ("circle", "tflite")
 R = TypeVar("R", bound="Runner")
 
 
@@ -28,28 +28,16 @@ class Runner(ABC):
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.folder = Path(tempfile.mkdtemp(prefix="circle-conformance-"))
-        self.log = self.folder / "log"
 
     @abstractmethod
     def run(self, case: Case, model: Model, expected: Outputs) -> Answer:
         """`expected` tells the types and shapes to a runtime that gives only bytes."""
 
-    def write_model(self, case: Case, model: Model) -> Path:
-        path = self.folder / f"model.{self.format}"
-        path.write_bytes(to_bytes(model, self.format))
-        save_files(case, self.folder)
-        return path
+    def note_wrong_result(self) -> None:  # noqa: B027
+        """The last result was wrong, so the runtime may have written out of bounds."""
 
-    def with_log(self, reason: str) -> str:
-        """The reason, with the end of what the runtime printed."""
-        with self.log.open("rb") as log:
-            log.seek(max(self.log.stat().st_size - 2000, 0))
-            said = " ".join(log.read(2000).decode(errors="replace").split())
-        return f"{reason} [{said[-300:]}]".replace(f"{self.folder}/", "") if said else reason
-
-    def close(self) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
+    def close(self) -> None:  # noqa: B027
+        """Release whatever the runner holds."""
 
     def __enter__(self: R) -> R:
         return self
@@ -58,15 +46,44 @@ class Runner(ABC):
         self.close()
 
 
+class ProcessRunner(Runner):
+    """Hands the model as a file to another process."""
+
+    def __init__(self, name: str, timeout: float) -> None:
+        super().__init__(name)
+        self.timeout = timeout
+        self.workspace = Workspace()
+
+    def run(self, case: Case, model: Model, expected: Outputs | None = None) -> Answer:
+        try:
+            content = to_bytes(model, self.format)
+        except UnsupportedError as error:
+            return "skipped", error.message
+        return self.run_file(case, model, content, expected or [])
+
+    @abstractmethod
+    def run_file(self, case: Case, model: Model, content: bytes, expected: Outputs) -> Answer:
+        """As `run`, with the model's bytes in the runner's format."""
+
+    def write_model(self, case: Case, content: bytes) -> Path:
+        self.workspace.renew_folder()
+        path = self.workspace.folder / f"model.{self.format}"
+        path.write_bytes(content)
+        save_files(case, path.parent)
+        return path
+
+    def timed_out(self) -> Answer:
+        return "timed out", f"no result within {self.timeout:g} s"
+
+    def close(self) -> None:
+        self.workspace.close()
+
+
 def judge(runner: Runner, reference: Reference, expected: Outputs, one_step: bool) -> Verdict:
     status, result = runner.run(reference.case, reference.model, expected)
     if status != "ran":
         return Verdict(status, result)
-    problem = first_mismatch(result, expected, lambda: reference.bounds(one_step))
-    return Verdict("wrong", problem) if problem else Verdict("passed")
-
-
-def ending(status: int) -> str:
-    """How a process ended, from its exit status, which is negative for a signal."""
-    names = {each.value: each.name for each in signal.Signals}
-    return names.get(-status, f"signal {-status}") if status < 0 else f"exit status {status}"
+    if problem := first_mismatch(result, expected, lambda: reference.bounds(one_step)):
+        runner.note_wrong_result()
+        return Verdict("wrong", problem)
+    return Verdict("passed")

@@ -1,12 +1,14 @@
-"""The far side of a `Worker`: imports an adapter, and answers from a child that is forked anew when it dies."""
+"""The far side of a `Worker`: a script that imports an adapter, and runs models with it.
+
+Requests and answers are pickled in one file. A byte on standard input says that a request is ready, and a line on
+standard output reports an event, so a process that dies half way leaves no half message in either pipe.
+"""
 
 import os
-import resource
-import signal
+import pickle
 import sys
 import warnings
 from collections.abc import Sequence
-from multiprocessing.connection import Connection
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -14,41 +16,76 @@ from typing import Any
 import numpy as np
 
 from circle_conformance.cases.user_cases import imported
-from circle_conformance.runners.runner import ending
+from circle_conformance.runners.runner import FORMATS
 from circle_conformance.runtimes.adapter import NotApplicable, Runtime
 from circle_ref.inner import arithmetic_named
 from circle_ref.model.types import dtype_of
 
+RUN, FORK = b"r", b"f"
+ANSWERED, FORKED, ENDED = b"answered", b"forked", b"ended"
 
-def serve(connection: Connection) -> None:
+
+class _Channel:
+    """Takes over standard input and output, so that the adapter can neither read nor disturb them."""
+
+    def __init__(self, mailbox: Path) -> None:
+        self._mailbox = mailbox
+        self._orders, self._events = os.dup(0), os.dup(1)
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+
+    def order(self) -> bytes:
+        return os.read(self._orders, 1)
+
+    def report(self, event: bytes, number: int = 0) -> None:
+        os.write(self._events, b"\n%s %d\n" % (event, number))
+
+    def request(self) -> Any:
+        return pickle.loads(self._mailbox.read_bytes())
+
+    def answer(self, answer: tuple[str, Any]) -> None:
+        sys.stdout.flush()
+        put(self._mailbox, answer)
+        self.report(ANSWERED)
+
+
+def put(mailbox: Path, message: Any) -> None:
+    # Not emptied first, because some file systems then write it to the disk at once.
+    with mailbox.open("r+b") as file:
+        pickle.dump(message, file)
+        file.truncate()
+
+
+def _serve(channel: _Channel) -> None:
     warnings.simplefilter("ignore")
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    name, search_path = connection.recv()
-    sys.path += search_path
+    if sys.platform != "win32":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    name, search_path, forks = channel.request()
+    own_path = [entry for entry in sys.path if Path(entry).resolve() != Path(__file__).resolve().parent]
+    sys.path[:] = own_path + search_path
     try:
         adapter = _adapter(name)
     except Exception as error:
-        connection.send(("unusable", str(error.__cause__ or error)))
+        channel.answer(("unusable", str(error.__cause__ or error)))
         return
-    connection.send(("ready", (adapter.format, adapter.arithmetic, adapter.one_step)))
-    # Forking spares each restart the import, which takes TensorFlow many seconds.
-    while child := os.fork():
-        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        dtype_of("BFLOAT16")  # Its import takes a second, which each new child would spend again.
-        if status == -signal.SIGALRM:
-            connection.send(("timed out", "no result within the time limit"))
-        else:
-            connection.send(("crashed", ending(status)))
-    while True:
-        try:
-            path, calls, seconds = connection.recv()
-        except EOFError:
-            os.killpg(0, signal.SIGKILL)
-        signal.setitimer(signal.ITIMER_REAL, seconds)
-        answer = _answer(adapter, path, calls)
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        sys.stdout.flush()
-        connection.send(answer)
+    channel.answer(("ready", (adapter.format, adapter.arithmetic, adapter.one_step)))
+    if forks:
+        _fork_on_request(channel)
+    while channel.order():
+        channel.answer(_answer(adapter, *channel.request()))
+
+
+def _fork_on_request(channel: _Channel) -> None:
+    """Returns in each child. Forking spares a restart the import, which takes TensorFlow many seconds."""
+    while order := channel.order():
+        if order == FORK:
+            if not (child := os.fork()):
+                channel.report(FORKED, os.getpid())
+                return
+            channel.report(ENDED, os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+            dtype_of("BFLOAT16")  # Its import takes a second, which each new child would spend again.
 
 
 def _adapter(name: str) -> type[Runtime]:
@@ -56,7 +93,7 @@ def _adapter(name: str) -> type[Runtime]:
     adapter = attrgetter(attribute)(imported(module))
     if not (isinstance(adapter, type) and issubclass(adapter, Runtime)):
         raise TypeError(f"{attribute} must be a subclass of circle_conformance.Runtime")
-    if adapter.format not in ("circle", "tflite"):
+    if adapter.format not in FORMATS:
         raise ValueError(f"its format must be 'circle' or 'tflite', not {adapter.format!r}")
     arithmetic_named(adapter.arithmetic)
     return adapter
@@ -77,11 +114,11 @@ def _answer(adapter: type[Runtime], path: Path, calls: Sequence[Any]) -> tuple[s
                 return "wrong", f"run must return a list with an array for each output, not {type(arrays).__name__}"
             outputs.append([np.array(array) for array in arrays])
     except NotApplicable as reason:
-        return "skipped", str(reason)
+        return "skipped", str(reason) or "the adapter raised NotApplicable"
     except Exception as error:
         return "unsupported", " ".join(f"{type(error).__name__}: {error}".split())
     return "ran", outputs
 
 
 if __name__ == "__main__":
-    serve(Connection(int(sys.argv[1])))
+    _serve(_Channel(Path(sys.argv[1])))

@@ -1,94 +1,151 @@
 """A Python adapter in a process of its own, so that its crashes and hangs end one case and no more."""
 
 import os
+import pickle
 import signal
 import subprocess
 import sys
+import time
 from contextlib import suppress
-from multiprocessing import Pipe
-from typing import Any
+from queue import Empty, SimpleQueue
+from threading import Thread
+from typing import IO, Any
 
 from circle_conformance.cases.reference import Outputs
-from circle_conformance.runners.runner import DEFAULT_TIMEOUT, Answer, Runner
-from circle_conformance.runtimes.names import adapter_named, install_hint
+from circle_conformance.parallel import CAN_FORK
+from circle_conformance.runners import server
+from circle_conformance.runners.runner import DEFAULT_TIMEOUT, Answer, ProcessRunner
+from circle_conformance.runners.workspace import ending
+from circle_conformance.runtimes.names import BUILT_IN, adapter_named, install_hint
 from circle_recipes.graph import Call, Case
-from circle_ref import InvalidInputError, UnsupportedError
+from circle_ref import InvalidInputError
 from circle_ref.inner import entry_point
 from circle_ref.model import Model
 
 _START_SECONDS = 600
-_GRACE_SECONDS = 2
+_POLL_SECONDS = 0.05
 # glibc then fills what it allocates, so a runtime that reads uninitialised memory does the same in every run.
 _FILLED_MEMORY = {"MALLOC_PERTURB_": "165", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
 
+Event = tuple[bytes, int]
 
-class Worker(Runner):
+
+class Worker(ProcessRunner):
     def __init__(self, name: str, timeout: float = DEFAULT_TIMEOUT) -> None:
         self._adapter = adapter_named(name)
-        self._timeout = timeout
-        super().__init__(name)
+        # A forked child lacks its parent's threads. Only our own adapters are known to need none from their import.
+        self._forks = CAN_FORK and name in BUILT_IN
+        self._child = 0
+        self._earlier: list[str] = []
+        """The cases that the present process has run."""
+        self._may_be_damaged = False
+        super().__init__(name, timeout)
+        self._mailbox = self.workspace.folder.with_name("mailbox")
         try:
-            self._start()
+            self.format, self.arithmetic, self.one_step = self._start()
         except BaseException:
             self.close()
             raise
 
-    def _start(self) -> None:
-        self._connection, theirs = Pipe()
-        with self.log.open("ab") as log, theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-m", "circle_conformance.runners.server", str(theirs.fileno())],
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                pass_fds=[theirs.fileno()],
-                start_new_session=True,
-                env=_FILLED_MEMORY | os.environ,
-            )
-        status, traits = self._ask((self._adapter, sys.path), _START_SECONDS)
-        if status != "ready":
-            raise InvalidInputError(f"cannot load the runtime {self.name!r}: {traits}{install_hint(self.name)}")
-        self.format, self.arithmetic, self.one_step = traits
-
-    def _ask(self, request: Any, seconds: float) -> Answer:
+    def run_file(self, case: Case, model: Model, content: bytes, expected: Outputs) -> Answer:  # noqa: ARG002
+        request = self.write_model(case, content), [_request(model, call) for call in case.calls]
+        count, last, is_excused = len(self._earlier), self._earlier[-1:], self._may_be_damaged
         try:
-            self._connection.send(request)
-            if self._connection.poll(seconds):
-                return self._connection.recv()
-            answer = "timed out", f"no result within {seconds:g} s"
-        except (EOFError, OSError):
-            answer = "crashed", "its process ended"
-        self._stop()
-        return answer
+            answer = self._answer(case, request)
+            if answer[0] != "crashed" or not count:
+                return answer
+            afresh = self._answer(case, request)
+        except BaseException:  # If the caller goes on, it must not take this case's answer for the next one's.
+            self.workspace.stop()
+            self._child, self._earlier = 0, []
+            raise
+        if afresh[0] == "crashed" or is_excused:
+            return afresh
+        history = f"earlier models in its process: {count}, the last being {last[0]}"
+        return "crashed", f"{answer[1]}, but not in a new process, so it depends on earlier models ({history})"
 
-    def run(self, case: Case, model: Model, expected: Outputs | None = None) -> Answer:  # noqa: ARG002
-        try:
-            path = self.write_model(case, model)
-        except UnsupportedError as error:
-            return "skipped", error.message
-        request = path, [_request(model, call) for call in case.calls], self._timeout
-        answer = self._answer(request)
-        # An earlier case may have damaged the heap, so a crash counts only if a new process repeats it.
-        return self._answer(request) if answer[0] == "crashed" else answer
+    def note_wrong_result(self) -> None:
+        """No later case may be blamed for the damage. Where a new process is slow to start, it waits for a crash."""
+        if self._forks:
+            self._discard_process()
+        else:
+            self._may_be_damaged = True
 
-    def _answer(self, request: Any) -> Answer:
-        if self._connection.closed:
+    def _answer(self, case: Case, request: Any) -> Answer:
+        if self._process.poll() is not None and not self._earlier:
             self._start()
-        os.truncate(self.log, 0)
-        status, result = self._ask(request, self._timeout + _GRACE_SECONDS)
-        return status, self.with_log(result) if status in ("crashed", "unsupported") else result
+        if self._forks and not self._child:
+            event, number = self._order(server.FORK, _START_SECONDS)
+            self._child = number if event == server.FORKED else 0
+        self.workspace.forget_log()
+        server.put(self._mailbox, request)
+        event, status = self._order(server.RUN, self.timeout)
+        if event == server.ANSWERED:
+            self._earlier.append(case.id)
+            kind, result = pickle.loads(self._mailbox.read_bytes())
+            return kind, self.workspace.with_log(result) if kind == "unsupported" else result
+        if event == server.ENDED:
+            self._child = 0
+        self._discard_process()
+        return ("crashed", self.workspace.with_log(ending(status))) if event == server.ENDED else self.timed_out()
 
-    def _stop(self) -> None:
-        if not self._connection.closed:
+    def _discard_process(self) -> None:
+        if self._child:
             with suppress(ProcessLookupError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-            self._process.wait()
-            self._connection.close()
+                os.kill(self._child, signal.SIGKILL)
+            while self._next_event(_START_SECONDS)[0] == server.ANSWERED:
+                pass
+        elif not self._forks:
+            self.workspace.stop()
+        self._child, self._earlier, self._may_be_damaged = 0, [], False
 
-    def close(self) -> None:
-        if hasattr(self, "_process"):
-            self._stop()
-        super().close()
+    def _start(self) -> Any:
+        """Gives the adapter's format, arithmetic and comparison."""
+        self._mailbox.write_bytes(pickle.dumps((self._adapter, sys.path, self._forks)))
+        # As a script, because `python -m` would import from the working folder first.
+        self._process = self.workspace.start(
+            [sys.executable, server.__file__, str(self._mailbox)],
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=_FILLED_MEMORY | os.environ,
+        )
+        self._events: SimpleQueue[Event] = SimpleQueue()
+        Thread(target=_relay, args=(self._process.stdout, self._events), daemon=True).start()
+        event, status = self._next_event(_START_SECONDS)
+        if event == server.ANSWERED:
+            state, said = pickle.loads(self._mailbox.read_bytes())
+            if state == "ready":
+                return said
+        else:
+            said = self.workspace.with_log(ending(status) if event else f"no answer within {_START_SECONDS} s")
+        self.workspace.stop()
+        raise InvalidInputError(f"cannot load the runtime {self.name!r}: {said}{install_hint(self.name)}")
+
+    def _order(self, order: bytes, seconds: float) -> Event:
+        assert self._process.stdin
+        with suppress(OSError):  # If the process has ended, the next event says so.
+            self._process.stdin.write(order)
+        return self._next_event(seconds)
+
+    def _next_event(self, seconds: float) -> Event:
+        """An empty event if none comes in time. The pipe cannot tell of an end, as a child may hold it open."""
+        deadline = time.monotonic() + seconds
+        while (left := deadline - time.monotonic()) > 0:
+            status = self._process.poll()
+            with suppress(Empty):
+                return self._events.get(timeout=min(left, _POLL_SECONDS))
+            if status is not None:
+                return server.ENDED, status
+        return b"", 0
+
+
+def _relay(pipe: IO[bytes], events: "SimpleQueue[Event]") -> None:
+    with pipe, open(pipe.fileno(), "rb", closefd=False) as lines:
+        for line in lines:
+            event, _, number = line.partition(b" ")
+            if event in (server.ANSWERED, server.FORKED, server.ENDED):  # Python's start-up may print other lines.
+                events.put((event, int(number)))
 
 
 def _request(model: Model, call: Call) -> tuple[Any, ...]:

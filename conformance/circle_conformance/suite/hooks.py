@@ -1,14 +1,16 @@
 """The suite's own pytest plugin, which turns the settings into parametrized tests."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 
 import pytest
 
-from circle_conformance.suite.outcome import Outcome
+from circle_conformance.judging.verdict import Result
 from circle_conformance.suite.settings import OPTION, Settings, settings_of
 from circle_ref import Limits
 from circle_ref.inner import all_kernels, limited_by
+
+RESULT = pytest.StashKey[Result]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -20,8 +22,19 @@ def pytest_configure(config: pytest.Config) -> None:
     # The suite's module is the only path that pytest is meant to get. It would ignore a folder of models.
     if config.getoption(OPTION) and (stray := config.option.file_or_dir[1:]):
         raise pytest.UsageError(f"{stray[0]} stands among pytest's options; write --recipes {stray[0]}")
-    if not hasattr(config, "workerinput"):
-        config.pluginmanager.register(Outcome(settings_of(config)))
+
+
+def pytest_collection_finish() -> None:
+    gc.freeze()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    """The report takes a case's result to the controlling process."""
+    report = yield
+    if report.when == "call" and RESULT in item.stash:
+        vars(report)["verdict"] = vars(item.stash[RESULT])
+    return report
 
 
 @pytest.fixture(scope="session")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from circle_conformance.judging.verdict import Result
 from circle_conformance.known_failures import KnownFailures
 from circle_conformance.runners.choice import RuntimeChoice
 from circle_conformance.selection import Selection
@@ -21,8 +22,6 @@ class Settings:
     runtime: RuntimeChoice = field(default_factory=RuntimeChoice)
     known_failures: str | None = None
     write_known_failures: str | None = None
-    json: str | None = None
-    report: str | None = None
     limits: dict[str, int] = field(default_factory=dict)
 
     def as_option(self) -> str:
@@ -35,6 +34,10 @@ class Settings:
             return KnownFailures([Path(self.known_failures)])
         is_default = self.selection.is_suite and not (self.runtime.arithmetic or self.runtime.compare)
         return KnownFailures.shipped(self.runtime.runtime or "") if is_default else KnownFailures()
+
+    def fails(self, result: Result) -> bool:
+        """Whether a case fails the run."""
+        return result.surprise is not None and not self.write_known_failures
 
     def reproduction(self, id: str) -> str:
         """The command that runs one case again."""

@@ -1,7 +1,6 @@
 """Another runtime against the goldens."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 
 import pytest
 
@@ -9,6 +8,7 @@ from circle_conformance.cases.reference import main_type
 from circle_conformance.judging.verdict import Result, Verdict
 from circle_conformance.runners.runner import Runner, judge
 from circle_conformance.selection import may_lack_a_result
+from circle_conformance.suite.hooks import RESULT
 from circle_conformance.suite.settings import Settings
 from circle_recipes.catalog import Recipe
 from circle_ref import CircleError
@@ -31,14 +31,9 @@ def test_runtime(recipe: Recipe, runner: Runner, settings: Settings, request: py
     entry = settings.known.expected(recipe.id, verdict.kind, recipe.build)
     listed = (entry.kind, entry.reason) if entry else (None, None)
     result = Result(recipe.id, recipe.operator, label, verdict.kind, verdict.detail, *listed)
-    request.node.user_properties += asdict(result).items()
-    if result.kind == "skipped":
-        pytest.skip(result.detail)
-    if result.surprise and not settings.write_known_failures:
-        lines = [f"{result.kind} ({result.surprise}): {result.detail}", settings.reproduction(recipe.id)]
-        pytest.fail("\n".join(lines), pytrace=False)
-    if result.kind != "passed":
-        pytest.xfail(f"{result.kind}: {result.listed_reason or result.detail}")
+    request.node.stash[RESULT] = result
+    if settings.fails(result):  # The run is judged from the results. This is for -x and --maxfail.
+        pytest.fail(f"{result.kind} ({result.surprise}): {result.detail}", pytrace=False)
 
 
 def _outcome(recipe: Recipe, runner: Runner, settings: Settings) -> tuple[str, Verdict]:

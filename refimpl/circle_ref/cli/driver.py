@@ -33,9 +33,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     frame.add_arithmetic(parser)
     frame.add_limits(parser)
     frame.add_version(parser)
-    options = parser.parse_intermixed_args(arguments)
-    with limited_by(Limits(**dict(options.limit))):
-        return frame.reporting_errors(_PROGRAM, lambda: _run(options), status=frame.FAILED)
+
+    def run() -> int:
+        options = parser.parse_intermixed_args(arguments)
+        with limited_by(Limits(**dict(options.limit))):
+            return _run(options)
+
+    return frame.reporting_errors(_PROGRAM, run, status=frame.FAILED)
 
 
 @keeping_inputs()

@@ -2,22 +2,22 @@
 
 import argparse
 import dataclasses
-import io
-import os
 import signal
 import sys
 import warnings
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 
+from circle_ref.cli.streams import dependable_streams
 from circle_ref.errors import CircleError
 from circle_ref.limits import Limits, limited_by
 from circle_ref.quantization.arithmetic import PRESETS
 
 SUCCESS, FAILED, UNUSABLE, INTERRUPTED = 0, 1, 2, 130
 _LIMITS = [field.name for field in dataclasses.fields(Limits)]
+_MAY_BE_EMPTY = ("--signature", "-k", "-m")
 
 
 class _Version(argparse.Action):
@@ -61,7 +61,8 @@ def printable(text: str) -> str:
 def dispatch(program: str, description: str, commands: Sequence[ModuleType], arguments: Sequence[str] | None) -> int:
     """Run a subcommand: a module with a docstring, `configure(parser)` and `main(options)`.
 
-    One that sets PASSES_ON gets the arguments that it does not know as `options.others`.
+    One that sets PASSES_ON gets the arguments that it does not know as `options.others`. One that has
+    `on_refused_arguments(words)` is told when its arguments cannot be parsed.
     """
     epilog = "Exit status: 0 for success, 1 if the thing checked fails, 2 for unusable input or arguments."
     parser = argparse.ArgumentParser(prog=program, description=description, epilog=epilog)
@@ -80,42 +81,69 @@ def dispatch(program: str, description: str, commands: Sequence[ModuleType], arg
         add_version(subparser)
         subparser.set_defaults(module=command, limit=[])
     words = list(sys.argv[1:] if arguments is None else arguments)
-    if not words or words[0] not in subparsers.choices:
-        parser.parse_args(words[:1])  # Exits with the help, the version or an error.
-    # Only a parser without subcommands lets options stand between its positional arguments.
-    chosen = subparsers.choices[words[0]]
+
+    def run() -> int:
+        if not words or words[0] not in subparsers.choices:
+            parser.parse_args(words[:1])  # Exits with the help, the version or an error.
+        options = _parsed(subparsers.choices[words[0]], words[1:])
+        with limited_by(Limits(**dict(options.limit))):
+            return options.module.main(options)
+
+    return reporting_errors(program, run)
+
+
+def _parsed(parser: argparse.ArgumentParser, words: Sequence[str]) -> argparse.Namespace:
+    """Only a parser without subcommands lets options stand between its positional arguments."""
+    module = parser.get_default("module")
     # In intermixed parsing, older versions of Python lose the "--" that ends the options.
-    parse = chosen.parse_known_args if "--" in words else chosen.parse_known_intermixed_args
-    options, others = parse(words[1:])
+    parse = parser.parse_known_args if "--" in words else parser.parse_known_intermixed_args
+    try:
+        _refuse_empty_values(parser, words)
+        options, others = parse(words)
+        if others and not getattr(module, "PASSES_ON", False):
+            parser.error(f"unrecognized arguments: {printable(' '.join(others))}")
+    except SystemExit as exit:
+        if exit.code and hasattr(module, "on_refused_arguments"):
+            module.on_refused_arguments(words)
+        raise
     options.others = others
-    if others and not getattr(options.module, "PASSES_ON", False):
-        chosen.error(f"unrecognized arguments: {' '.join(others)}")
-    with limited_by(Limits(**dict(options.limit))):
-        return reporting_errors(program, lambda: options.module.main(options))
+    return options
+
+
+def _refuse_empty_values(parser: argparse.ArgumentParser, words: Sequence[str]) -> None:
+    """An unset shell variable gives one. It would count as no option at all, or as the working folder."""
+    for before, word in zip(["", *words], words, strict=False):
+        flag, value = word.split("=", 1) if word.startswith("--") and "=" in word else (before, word)
+        if not value.strip() and flag not in _MAY_BE_EMPTY:
+            parser.error(f"the value of {flag} is empty" if flag.startswith("-") else "an argument is empty")
 
 
 def reporting_errors(program: str, command: Callable[[], int], status: int = UNUSABLE) -> int:
     warnings.formatwarning = lambda message, *_, **__: f"{program}: warning: {printable(str(message))}\n"
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # for names that the locale cannot spell
-    # A cancelled job then cleans up as an interrupt does.
-    on_termination = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with dependable_streams(), _cancelled_as_by_interrupt():
+        try:
+            try:
+                return command()
+            finally:
+                sys.stdout.flush()  # also so that an error comes last in a log of both streams
+        except BrokenPipeError:  # The reader, such as head, has seen enough.
+            return FAILED
+        except (CircleError, MemoryError, OSError) as error:
+            print(f"{program}: {printable(str(error) or 'out of memory')}", file=sys.stderr)
+            return status
+        except KeyboardInterrupt:
+            return INTERRUPTED
+
+
+@contextmanager
+def _cancelled_as_by_interrupt() -> Iterator[None]:
+    """A cancelled job, or a closed terminal, then cleans up as an interrupt does. Under nohup it goes on."""
+    numbers = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP", "SIGBREAK")]
+    before = {each: signal.getsignal(each) for each in numbers if signal.getsignal(each) != signal.SIG_IGN}
+    for number in before:
+        signal.signal(number, signal.default_int_handler)
     try:
-        result = command()
-        sys.stdout.flush()
-    except (CircleError, MemoryError) as error:
-        with suppress(OSError):
-            sys.stdout.flush()  # so that the error comes last in a log of both streams
-        print(f"{program}: {printable(str(error) or 'out of memory')}", file=sys.stderr)
-        return status
-    except BrokenPipeError:  # The reader, such as head, has seen enough.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return FAILED
-    except OSError as error:
-        print(f"{program}: {printable(str(error))}", file=sys.stderr)
-        return status
-    except KeyboardInterrupt:
-        return INTERRUPTED
+        yield
     finally:
-        signal.signal(signal.SIGTERM, on_termination)
-    return result
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,0 +1,45 @@
+"""A run as JUnit XML, in the form that pytest writes. It holds a failure if and only if the run fails."""
+
+from collections.abc import Mapping
+from typing import Any
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+from circle_ref.inner import frame
+
+_PROPERTIES = ("id", "operator", "type", "kind", "detail", "listed_kind", "listed_reason")
+
+
+def junit_text(run: Mapping[str, Any]) -> str:
+    root = Element("testsuites", name="circle-conformance")
+    suite = _child(root, "testsuite", name=run["runtime"] or "reference")
+    for number, objection in enumerate(run["objections"], 1):
+        _child(_child(suite, "testcase", classname="", name=f"the_run[{number}]"), "failure", message=objection)
+    for case in run["cases"]:
+        _add_case(suite, case)
+    for each in run["left_out"]:
+        test = _child(suite, "testcase", classname="", name=f"left_out[{each['id']}]")
+        _child(test, "skipped", type="pytest.skip", message=each["reason"])
+    counts = {"tests": "testcase", "failures": "*/failure", "errors": "*/error", "skipped": "*/skipped"}
+    suite.attrib |= {name: str(len(suite.findall(path))) for name, path in counts.items()}
+    suite.set("time", f"{sum(case['seconds'] for case in run['cases']):.3f}")
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, "unicode")}\n'
+
+
+def _add_case(suite: Element, case: Mapping[str, Any]) -> None:
+    test = _child(suite, "testcase", classname="", name=f"test_runtime[{case['id']}]", time=case["seconds"])
+    properties = _child(test, "properties")
+    for name in _PROPERTIES:
+        _child(properties, "property", name=name, value=case[name])
+    kind, detail = case["kind"], case["detail"]
+    if case["fails"]:
+        failure = _child(test, "failure", message=f"{kind} ({case['surprise']}): {detail}")
+        failure.text = frame.printable(case["reproduce"])
+    elif kind == "skipped":
+        _child(test, "skipped", type="pytest.skip", message=detail)
+    elif kind != "passed":
+        _child(test, "skipped", type="pytest.xfail", message=f"{kind}: {case['listed_reason'] or detail}")
+
+
+def _child(parent: Element, tag: str, **attributes: object) -> Element:
+    """XML cannot hold control characters, not even as entities."""
+    return SubElement(parent, tag, {name: frame.printable(str(value)) for name, value in attributes.items()})

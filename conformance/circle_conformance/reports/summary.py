@@ -1,0 +1,50 @@
+"""A run of the suite as lines for the terminal."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from circle_conformance.cases.user_cases import LeftOut
+from circle_conformance.reports.result_files import Run
+
+_SKIP_REASONS_SHOWN = 5
+_MOST_NAMED = 10
+
+
+def summary_lines(run: Run) -> Iterator[str]:
+    failing = [case for case in run["cases"] if case["fails"]]
+    # A runtime that lacks an operator says the same of all its cases, so one stands for them.
+    groups: dict[object, list[Any]] = defaultdict(list)
+    for case in failing:
+        groups[(case["operator"], case["surprise"]) if case["kind"] == "unsupported" else case["id"]].append(case)
+    for first, *others in sorted(groups.values(), key=lambda group: group[0]["kind"] != "unsupported"):
+        more = f" and {len(others)} more of {first['operator']}" if others else ""
+        yield f"{first['kind'].upper()} ({first['surprise']}): {first['id']}{more}"
+        yield from (f"    {line}" for line in (first["detail"], first["reproduce"]) if line)
+    yield from _skip_lines(run)
+    yield from left_out_lines([LeftOut(**each) for each in run["left_out"]])
+    yield from run["objections"]
+    counts = ", ".join(f"{count} {kind}" for kind, count in run["counts"].items())
+    yield f"{run['runtime']}: {counts}; {len(failing)} unexpected"
+
+
+def _skip_lines(run: Run) -> Iterator[str]:
+    ids: dict[str, list[str]] = defaultdict(list)
+    for case in run["cases"]:
+        if case["kind"] == "skipped":
+            ids[case["detail"]].append(case["id"])
+    reasons = sorted(ids, key=lambda reason: -len(ids[reason]))
+    for reason in reasons[:_SKIP_REASONS_SHOWN]:
+        yield f"{len(ids[reason])} skipped: {reason} (first {ids[reason][0]})"
+    if rest := sum(len(ids[reason]) for reason in reasons[_SKIP_REASONS_SHOWN:]):
+        yield f"{rest} skipped for other reasons, which --json lists"
+
+
+def left_out_lines(left_out: Sequence[LeftOut]) -> Iterator[str]:
+    """A line for each reason, with its count, and its names unless they are many."""
+    by_reason: dict[str, list[str]] = defaultdict(list)
+    for id, reason in left_out:
+        by_reason[reason].append(id)
+    for reason, ids in by_reason.items():
+        names = ", ".join(ids) if len(ids) <= _MOST_NAMED else f"first {ids[0]}"
+        yield f"{len(ids)} left out: {reason} ({names})"
