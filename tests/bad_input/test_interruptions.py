@@ -1,6 +1,7 @@
 """An interrupt or a full disk leaves the old files whole, and no draft, traceback or process behind."""
 
 import itertools
+import json
 import os
 import resource
 import signal
@@ -69,7 +70,9 @@ def old_files(tmp_path, monkeypatch):
 
 def started(*arguments, file_size=resource.RLIM_INFINITY):
     def prepare():
-        signal.signal(signal.SIGINT, signal.SIG_DFL)  # A shell's background job inherits it as ignored.
+        os.setsid()
+        for number in (signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, signal.SIG_DFL)  # A background job inherits it as ignored.
         resource.setrlimit(resource.RLIMIT_FSIZE, (file_size, file_size))
 
     environment = os.environ | {"TMPDIR": str(Path("tmp").absolute())}
@@ -140,7 +143,7 @@ def wait_until(condition):
     pytest.fail("it never came about")
 
 
-TEST = "circle_conformance test model.circle --timeout 300 --json work/out.npz"
+TEST = "circle_conformance test model.circle --timeout 300 --json run.json"
 HANGING = {
     "confirm": [*GOLDEN_UPDATE.split(), "--confirm", f"{STUCK}:Stuck"],
     "runtime": [*TEST.split(), "--runtime", f"{STUCK}:Stuck"],
@@ -151,15 +154,22 @@ HANGING = {
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it looks for processes in /proc")
 @pytest.mark.parametrize(
-    ("command", "number"),
-    [*itertools.product(["confirm", "runtime", "command"], SIGNALS), ("parallel", signal.SIGTERM)],
+    ("command", "number", "send"),
+    [
+        *itertools.product(["confirm", "runtime", "command"], SIGNALS, [os.kill]),
+        *itertools.product(["runtime", "command", "parallel"], [signal.SIGKILL], [os.kill]),
+        *itertools.product(["parallel"], [*SIGNALS, signal.SIGHUP], [os.killpg]),
+        ("parallel", signal.SIGTERM, os.kill),
+    ],
 )
-def test_a_signal_ends_a_hanging_runtime(old_files, command, number):
+def test_a_signal_ends_a_hanging_runtime(old_files, command, number, send):
+    Path("run.json").write_text('{"passed": true}')
     process = started("-m", *HANGING[command])
     wait_until(lambda: Path("ids").exists() or process.poll() is not None)
     runtime, child = map(int, Path("ids").read_text().split())
     leader = os.getpgid(runtime)
-    process.send_signal(number)
-    assert ending(process)[0] == 130
+    send(process.pid, number)
+    assert ending(process)[0] == (-number if number == signal.SIGKILL else 130)
     wait_until(lambda: not any(map(is_running, (leader, runtime, child))))
     assert contents() == old_files
+    assert json.loads(Path("run.json").read_text())["passed"] == (command == "confirm")

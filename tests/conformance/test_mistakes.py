@@ -43,7 +43,7 @@ def files(tmp_path, monkeypatch):
     [
         ("test own.py --runtime litert --op ABS,FLOR", "operator 'FLOR'; the nearest is FLOOR"),
         ("export out own.py --id ABS/mine --id NEG/mien", "no case matches the id 'NEG/mien'"),
-        ("export out m.circle --shard 99/99", "in shard 99/99"),
+        ("export out m.circle --type i64 --shard 99/99", "no case matches the selection"),
         ("test litert", "write --runtime litert"),
         ("test own.py --runtime litert --json .", "it is a folder"),
         ("golden update --goldens mine --op ABS", "--goldens needs the --recipes"),
