@@ -58,6 +58,37 @@ class WrongOnlyTogether(Right):
         return [np.zeros_like(output) if is_whole else output for output in super().run(inputs)]
 
 
+class DiesOnItsSecondModel(Right):
+    has_run = False
+
+    def run(self, inputs):
+        if DiesOnItsSecondModel.has_run:
+            os.kill(os.getpid(), signal.SIGSEGV)
+        DiesOnItsSecondModel.has_run = True
+        return super().run(inputs)
+
+
+class DamagedByNeg(Faulty):
+    """As if its wrong NEG wrote out of bounds."""
+
+    is_damaged = False
+
+    def run(self, inputs):
+        if DamagedByNeg.is_damaged:
+            os.abort()
+        DamagedByNeg.is_damaged = self.interpreter.model.subgraphs[0].operators[0].name == "NEG"
+        return super().run(inputs)
+
+
+class KillsItsParent(Right):
+    """As the system does to a worker of -n when memory runs out."""
+
+    def run(self, inputs):
+        if self.interpreter.model.subgraphs[0].operators[0].name == "NEG":
+            os.kill(os.getppid(), signal.SIGKILL)
+        return super().run(inputs)
+
+
 if __name__ == "__main__":
     name, output = misbehave(circle_ref.load(sys.argv[1])), Path(f"{sys.argv[3]}0")
     driver.main(sys.argv[1:])
