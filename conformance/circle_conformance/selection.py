@@ -91,9 +91,8 @@ class Selection:
 
     @property
     def left_out(self) -> list[LeftOut]:
-        """What the sources hold, or the options choose, but is not among `cases`."""
-        reason = "the case checks that the reference refuses a model, so it has no outputs"
-        return self._found[1] + [LeftOut(recipe.id, reason) for recipe in self.chosen if recipe.refusal]
+        """The files and folders among the sources that gave no case. A run or an export adds the cases that it drops."""
+        return self._found[1]
 
     @cached_property
     def golden_store(self) -> Goldens | None:

@@ -138,7 +138,7 @@ def test_an_empty_shard_passes_if_its_runtime_starts(capsys):
     assert main(["test", OWN_CASES, "--command", "missing {model} {output_prefix}", "--shard", "1/100000"]) == 2
 
 
-def test_what_a_folder_holds_besides_its_cases_is_named():
+def test_what_a_folder_holds_besides_its_cases_is_named(capsys):
     Path("models").mkdir()
     Path("elsewhere").mkdir()
     circle_ref.save(absolute(), "models/m.circle")
@@ -148,6 +148,8 @@ def test_what_a_folder_holds_besides_its_cases_is_named():
     Path("models/README").write_text("no model")
     names = [Path(each.id).name for each in Selection(["models"]).left_out]
     assert names == [".hidden.circle", "linked", "m.bin", "m.circle.old"]
+    assert main(["export", "out", "models"]) == 0
+    assert "and left out 4" in capsys.readouterr().out
 
 
 def test_a_case_without_a_result_in_one_arithmetic_is_skipped():

@@ -5,12 +5,11 @@ import importlib.util
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
-from typing import NamedTuple
 
 import circle_ref
 from circle_recipes.catalog import Recipe, recipes_in
@@ -28,10 +27,12 @@ class ModelRecipe(Recipe):
     """A case made from a model file."""
 
 
-class LeftOut(NamedTuple):
+@dataclass(frozen=True)
+class LeftOut:
     """A case, a file or a folder that takes no part in a run or an export."""
 
     id: str
+    """A case's id, or the path of a file or folder."""
     reason: str
 
 
@@ -56,7 +57,7 @@ def _recipes_of(source: str, left_out: list[LeftOut]) -> list[Recipe]:
         found = _models_under(path, left_out) if path.is_dir() else [path]
         recipes = [model_recipe(circle_ref.load(each), _name(each, path)) for each in found]
     if not recipes:
-        passed_over = "".join(f"; left out {id}: {reason}" for id, reason in left_out[-3:])
+        passed_over = "".join(f"; left out {each.id}: {each.reason}" for each in left_out[-3:])
         raise InvalidInputError(f"{source} holds no cases{passed_over}")
     return recipes
 

@@ -8,7 +8,6 @@ diff MODEL OTHER           runs both on the reference, and compares outputs and 
 import argparse
 import shlex
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -46,16 +45,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(options: argparse.Namespace) -> int:
-    with keeping_inputs(options.model, options.other, *_files_of_the_runtime(options)):
+    with keeping_inputs(options.model, options.other, *shared.runtime_choice(options).files):
         return _diff(options)
-
-
-def _files_of_the_runtime(options: argparse.Namespace) -> list[str]:
-    """Whatever may name an adapter's file, an executable or a script."""
-    module = (options.runtime or "").rpartition(":")[0]
-    with suppress(ValueError):  # The runner explains a command that cannot be split.
-        return [module, f"{module.replace('.', '/')}.py", *shlex.split(options.command or "")]
-    return []
 
 
 def _diff(options: argparse.Namespace) -> int:
@@ -87,6 +78,8 @@ def _check_combination(options: argparse.Namespace, has_runtime: bool) -> None:
         raise InvalidInputError("--tolerance is for two models; a runtime is judged by the error bounds and --compare")
     if not has_runtime and options.compare:
         raise InvalidInputError("--compare is for a runtime; two models are judged by the error bounds and --tolerance")
+    if not has_runtime and options.format:
+        raise InvalidInputError("--format is for a runtime; two models are read as they are")
     if has_runtime:
         require_replaceable(Path(options.out))
         require_outside(Path(options.out), [options.model, *options.inputs])

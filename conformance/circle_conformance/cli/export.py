@@ -11,11 +11,11 @@ from pathlib import Path
 
 import circle_ref
 from circle_conformance.cases.reference import Reference
-from circle_conformance.cases.user_cases import calls_from, model_recipe
+from circle_conformance.cases.user_cases import LeftOut, calls_from, model_recipe
 from circle_conformance.cli import options as shared
 from circle_conformance.export.folder import require_outside, require_replaceable
 from circle_conformance.export.layouts import LAYOUTS
-from circle_conformance.export.writing import LeftOut, export
+from circle_conformance.export.writing import export
 from circle_conformance.selection import Selection, may_lack_a_result
 from circle_recipes.catalog import Recipe
 from circle_ref import CircleError, InvalidInputError
@@ -54,7 +54,9 @@ def main(options: argparse.Namespace) -> int:
     recipes = [_one_model(options)] if has_calls else selection.cases
     one_step, is_shard = options.compare == "one-step", options.shard[1] > 1
     with Progress("cases", len(recipes)) as progress:
-        references = chain(_references(selection, recipes, options.arithmetic, progress))
+        references = chain(
+            [] if has_calls else selection.left_out, _references(selection, recipes, options.arithmetic, progress)
+        )
         manifest = export(
             Path(options.out), references, options.layout, one_step, options.format, may_be_empty=is_shard
         )

@@ -9,7 +9,6 @@ Other arguments go to pytest, such as -n 4 or -x.
 
 import argparse
 import os
-import shlex
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import redirect_stdout, suppress
@@ -187,10 +186,9 @@ def _check_outputs(options: argparse.Namespace) -> None:
 def _inputs(options: argparse.Namespace) -> Iterator[str | None]:
     """The files and folders that the options name. A module may be a file in the working folder."""
     yield from (options.exported, options.goldens, options.outputs)
-    for source in [*options.recipes, (options.runtime or "").rpartition(":")[0]]:
+    yield from shared.runtime_choice(options).files
+    for source in options.recipes:
         yield from (source, f"{source.replace('.', '/')}.py")
-    with suppress(ValueError):  # The runner says what is wrong with the quotes.
-        yield from (word for word in shlex.split(options.command or "") if os.path.isfile(word))  # noqa: PTH113
 
 
 def _is_same(first: str, second: str) -> bool:

@@ -20,6 +20,8 @@ def compared(runner: Runner, reference: Reference, one_step: bool, place: str, n
         return Row(place, name, "passed")
     bounds = reference.bounds(one_step)
     problem = first_mismatch(result, reference.outputs, lambda: bounds)
+    if problem:
+        runner.note_wrong_result()
     error, unit = max(map(largest_error, result, reference.outputs, bounds))
     return Row(place, name, "wrong" if problem else "passed", problem or "", error, unit)
 

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ import numpy as np
 
 from circle_conformance.cases.digest import case_digest
 from circle_conformance.cases.reference import Outputs, Reference, main_type, save_files
+from circle_conformance.cases.user_cases import LeftOut
 from circle_conformance.export import c_headers
 from circle_conformance.export.folder import replacing_export
 from circle_conformance.export.layouts import CASE_FILE, FORMAT, MANIFEST, file_of, write_arrays
@@ -22,13 +23,6 @@ from circle_ref.model import Model, Tensor, types
 from circle_ref.model.types import Array
 
 _LONGEST_NAME = 120
-
-
-@dataclass(frozen=True)
-class LeftOut:
-    id: str
-    """A case's id, or the path of a file or folder."""
-    reason: str
 
 
 def export(

@@ -12,13 +12,13 @@ _PROPERTIES = ("id", "operator", "type", "kind", "detail", "listed_kind", "liste
 def junit_text(run: Mapping[str, Any]) -> str:
     root = Element("testsuites", name="circle-conformance")
     suite = _child(root, "testsuite", name=run["runtime"] or "reference")
+    properties = _child(suite, "properties")
+    for each in run["left_out"]:
+        _child(properties, "property", name="left out", value=f"{each['id']}: {each['reason']}")
     for number, objection in enumerate(run["objections"], 1):
         _child(_child(suite, "testcase", classname="", name=f"the_run[{number}]"), "failure", message=objection)
     for case in run["cases"]:
         _add_case(suite, case)
-    for each in run["left_out"]:
-        test = _child(suite, "testcase", classname="", name=f"left_out[{each['id']}]")
-        _child(test, "skipped", type="pytest.skip", message=each["reason"])
     counts = {"tests": "testcase", "failures": "*/failure", "errors": "*/error", "skipped": "*/skipped"}
     suite.attrib |= {name: str(len(suite.findall(path))) for name, path in counts.items()}
     suite.set("time", f"{sum(case['seconds'] for case in run['cases']):.3f}")

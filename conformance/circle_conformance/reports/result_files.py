@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +36,7 @@ def run_record(
         "passed": not objections and not any(case["fails"] for case in cases),
         "counts": {kind: counts[kind] for kind in KINDS},
         "objections": objections,
-        "left_out": [each._asdict() for each in left_out],
+        "left_out": [asdict(each) for each in left_out],
         "cases": cases,
     }
 

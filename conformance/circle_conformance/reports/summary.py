@@ -1,10 +1,9 @@
 """A run of the suite as lines for the terminal."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
-from circle_conformance.cases.user_cases import LeftOut
 from circle_conformance.reports.result_files import Run
 
 _SKIP_REASONS_SHOWN = 5
@@ -22,7 +21,7 @@ def summary_lines(run: Run) -> Iterator[str]:
         yield f"{first['kind'].upper()} ({first['surprise']}): {first['id']}{more}"
         yield from (f"    {line}" for line in (first["detail"], first["reproduce"]) if line)
     yield from _skip_lines(run)
-    yield from left_out_lines([LeftOut(**each) for each in run["left_out"]])
+    yield from _left_out_lines(run)
     yield from run["objections"]
     counts = ", ".join(f"{count} {kind}" for kind, count in run["counts"].items())
     yield f"{run['runtime']}: {counts}; {len(failing)} unexpected"
@@ -40,11 +39,11 @@ def _skip_lines(run: Run) -> Iterator[str]:
         yield f"{rest} skipped for other reasons, which --json lists"
 
 
-def left_out_lines(left_out: Sequence[LeftOut]) -> Iterator[str]:
+def _left_out_lines(run: Run) -> Iterator[str]:
     """A line for each reason, with its count, and its names unless they are many."""
     by_reason: dict[str, list[str]] = defaultdict(list)
-    for id, reason in left_out:
-        by_reason[reason].append(id)
+    for each in run["left_out"]:
+        by_reason[each["reason"]].append(each["id"])
     for reason, ids in by_reason.items():
         names = ", ".join(ids) if len(ids) <= _MOST_NAMED else f"first {ids[0]}"
         yield f"{len(ids)} left out: {reason} ({names})"

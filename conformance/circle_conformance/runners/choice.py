@@ -1,5 +1,8 @@
 """Which runtime is under test, and by which standard."""
 
+import os
+import shlex
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,6 +27,15 @@ class RuntimeChoice:
     @property
     def name(self) -> str | None:
         return self.runtime or self.command or self.outputs
+
+    @property
+    def files(self) -> list[str]:
+        """The adapter's file, or the executable and the files among its arguments."""
+        module = (self.runtime or "").rpartition(":")[0]
+        names = [module, f"{module.replace('.', '/')}.py"]
+        with suppress(ValueError):  # The runner explains a command that cannot be split.
+            names += shlex.split(self.command or "")
+        return list(filter(os.path.isfile, names))
 
     def start(self) -> Runner:
         runner: Runner

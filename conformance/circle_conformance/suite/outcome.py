@@ -10,6 +10,7 @@ from circle_conformance.reports.result_files import Run, run_record
 from circle_conformance.suite.settings import Settings
 from circle_conformance.suite.watcher import Watcher
 
+_REJECTION = "the case checks that the reference refuses a model, so it has no outputs"
 _SMALL_SHARD = 10
 """A shard of so few cases may by chance hold only skipped cases and known failures."""
 
@@ -29,6 +30,7 @@ def outcome(settings: Settings, watcher: Watcher, stopped_by: str | None = None)
         for id, result in sorted(watcher.results.items())
     ]
     left_out = selection.left_out + [LeftOut(id, reason) for id in missing]
+    left_out += [LeftOut(recipe.id, _REJECTION) for recipe in selection.chosen if recipe.refusal]
     return run_record(settings.runtime.name, objections, cases, left_out)
 
 

@@ -22,7 +22,7 @@ def run_pytest(settings: Settings, arguments: Sequence[str], watcher: Watcher) -
     has_runtime = settings.runtime.name is not None
     module, style = ("test_runtime", ["-q", "--tb=no", "-rN"]) if has_runtime else ("test_reference", ["--tb=short"])
     # By module name, so that a worker on another machine finds it.
-    suite = ["-p", "xdist.plugin", "-p", f"{_SUITE}.hooks", "--pyargs", f"{_SUITE}.{module}", settings.as_option()]
+    suite = ["-p", "xdist", "-p", f"{_SUITE}.hooks", "--pyargs", f"{_SUITE}.{module}", settings.as_option()]
     isolation = [f"--config-file={os.devnull}", "--rootdir=.", "--noconftest"]
     isolation += [f"-pno:{plugin}" for plugin in _UNUSED_PLUGINS]
     quiet = ["-q", "--capture=no", "-o", "console_output_style=classic"]
