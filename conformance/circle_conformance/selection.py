@@ -91,7 +91,7 @@ class Selection:
 
     @property
     def left_out(self) -> list[LeftOut]:
-        """The files and folders among the sources that gave no case. A run or an export adds the cases that it drops."""
+        """The files and folders among the sources that gave no case. A run or an export adds cases of its own."""
         return self._found[1]
 
     @cached_property

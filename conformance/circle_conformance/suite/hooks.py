@@ -4,6 +4,7 @@ import gc
 from collections.abc import Generator, Iterator
 
 import pytest
+from _pytest.runner import runtestprotocol
 
 from circle_conformance.judging.verdict import Result
 from circle_conformance.suite.settings import OPTION, Settings, settings_of
@@ -26,6 +27,16 @@ def pytest_configure(config: pytest.Config) -> None:
 
 def pytest_collection_finish() -> None:
     gc.freeze()
+
+
+def pytest_runtest_protocol(item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
+    """One report for each case of a runtime. pytest's usual five messages take a good part of a parallel run's time."""
+    if "runner" not in getattr(item, "fixturenames", ()):
+        return None
+    for report in runtestprotocol(item, log=False, nextitem=nextitem):
+        if report.when == "call" or report.failed:
+            item.config.hook.pytest_runtest_logreport(report=report)
+    return True
 
 
 @pytest.hookimpl(wrapper=True)

@@ -53,8 +53,9 @@ class Watcher:
         return category, "", verdict["kind"].upper() if verdict else word
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self._progress.advance(report.when == "teardown")
-        self.called += report.when == "call"
+        if report.when == "call":
+            self.called += 1
+            self._progress.advance()
         if verdict := getattr(report, "verdict", None):
             self.results[verdict["id"]] = Result(**verdict | {"seconds": round(report.duration, 3)})
         elif report.failed and report.when == "setup":
