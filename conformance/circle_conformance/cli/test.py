@@ -93,7 +93,7 @@ def _settings(options: argparse.Namespace) -> "Settings":
 
 
 def _test_runtime(settings: "Settings", arguments: Sequence[str], files: ResultFiles) -> bool:
-    from circle_conformance.suite.outcome import outcome, write_known_failures
+    from circle_conformance.suite.outcome import outcome, rewrite_known_failures
     from circle_conformance.suite.session import run_pytest
     from circle_conformance.suite.watcher import Watcher
 
@@ -105,7 +105,7 @@ def _test_runtime(settings: "Settings", arguments: Sequence[str], files: ResultF
             settings.runtime.start().close()  # A runtime that cannot start fails in every shard.
             _say_that_the_shard_is_empty(settings)
         if path := settings.write_known_failures:
-            write_known_failures(path, settings, watcher)
+            rewrite_known_failures(path, settings, watcher)
             _say([f"wrote {path}; give its new entries reasons of your own"])
         run = outcome(settings, watcher)
         _say(summary_lines(run))

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from circle_conformance.cases.user_cases import LeftOut
-from circle_conformance.known_failures.writing import entries_after, write_entries
+from circle_conformance.known_failures.writing import write_known_failures
 from circle_conformance.reports.result_files import Run, run_record
 from circle_conformance.suite.settings import Settings
 from circle_conformance.suite.watcher import Watcher
@@ -47,7 +47,7 @@ def _objections(settings: Settings, watcher: Watcher) -> Iterator[str]:
             yield f"stale entry: the known failure {pattern!r} matches no case"
 
 
-def write_known_failures(path: str, settings: Settings, watcher: Watcher) -> None:
+def rewrite_known_failures(path: str, settings: Settings, watcher: Watcher) -> None:
     results = [result for _, result in sorted(watcher.results.items())]
     ids = (recipe.id for recipe in settings.selection.available if not recipe.refusal)
-    write_entries(Path(path), entries_after(results, ids, settings.known))
+    write_known_failures(Path(path), results, ids, settings.known)
