@@ -1,4 +1,4 @@
-"""The `@cases` and `@rejects` declarations, and the list of everything declared."""
+"""The `@cases`, `@pairwise` and `@rejects` declarations, and the list of everything declared."""
 
 import importlib
 import itertools
@@ -10,6 +10,7 @@ from functools import cache, partial
 from types import ModuleType
 from typing import Any, TypeVar
 
+from circle_recipes.covering import Row, covering_rows
 from circle_recipes.graph import Case, Graph, Value
 from circle_ref.errors import CircleError, InvalidInputError
 from circle_ref.seeded import Stream
@@ -41,6 +42,14 @@ def cases(operator: str | Sequence[str], /, **parameters: Iterable[Any]) -> Call
     return _declaration(operator, parameters, None)
 
 
+def pairwise(operator: str | Sequence[str], /, **parameters: Iterable[Any]) -> Callable[[F], F]:
+    """Like `cases`, with only enough combinations for each value to meet each value of every other parameter.
+
+    Any change to the parameters chooses other combinations, and so other ids. To add values, stack a new declaration.
+    """
+    return _declaration(operator, parameters, None, covering_rows)
+
+
 def rejects(
     operator: str | Sequence[str], error: type[CircleError], text: str, /, **parameters: Iterable[Any]
 ) -> Callable[[F], F]:
@@ -48,16 +57,23 @@ def rejects(
     return _declaration(operator, parameters, (error, text))
 
 
+def _every_row(sizes: Sequence[int], _seed: str) -> Iterable[Row]:
+    return itertools.product(*map(range, sizes))
+
+
 def _declaration(
     operators: str | Sequence[str],
     parameters: Mapping[str, Iterable[Any]],
     refusal: tuple[type[CircleError], str] | None,
+    rows: Callable[[Sequence[int], str], Iterable[Row]] = _every_row,
 ) -> Callable[[F], F]:
     choices = [[(name, *choice) for choice in _labelled(values)] for name, values in parameters.items()]
 
     def declare(function: F) -> F:
         for operator in [operators] if isinstance(operators, str) else operators:
-            for combination in itertools.product(*choices):
+            labels = [label for choice in choices for _, label, _ in choice]
+            for row in rows([len(choice) for choice in choices], " ".join([operator, *labels])):
+                combination = [choice[at] for choice, at in zip(choices, row, strict=True)]
                 setting = ",".join(f"{name}={label}" for name, label, _ in combination)
                 id = "/".join(filter(None, (operator, function.__name__, setting)))
                 arguments = {name: value for name, _, value in combination}
