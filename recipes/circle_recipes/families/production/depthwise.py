@@ -57,6 +57,14 @@ def three_by_three(g: Graph, channels: int, **layer: Any) -> Value:
     return convolution(g, DEPTHWISE, channels=(channels, channels), taps=(3, 3), **layer)
 
 
+@cases([DEPTHWISE], form=FLOAT | UINT8 | INT16, taps=[(3, 3)], slide=USUAL_SLIDES, channels=[32, 19])
+@cases([DEPTHWISE], form=FLOAT | INT8, taps=[(5, 5)], slide=USUAL_SLIDES, channels=[32, 19])
+@cases([CONV], form=FLOAT | UINT8 | INT16 | HYBRID, taps=[(3, 3)], slide=USUAL_SLIDES, channels=[16])
+def usual_layers(g: Graph, op: str, channels: int, **layer: Any) -> Value:
+    """The commonest layers in every combination, because their kernels are chosen by all conditions at once."""
+    return convolution(g, op, image=(1, 8, 6), channels=(channels, channels), **layer)
+
+
 @pairwise(DEPTHWISE, form=INT8, **_FILTERS)
 @pairwise(DEPTHWISE, form=BESIDE_INT8, **_FILTERS)
 def other_filters(g: Graph, channels: int, **layer: Any) -> Value:

@@ -119,9 +119,8 @@ def convolution(
 ) -> Value:
     """CONV_2D, DEPTHWISE_CONV_2D or CONV_3D. `channels` are those of the input and of the output."""
     steps = dilations or (1,) * len(taps)
-    image = with_margin(
-        image, tuple((tap - 1) * step + 1 for tap, step in zip(taps, steps, strict=True)), slide.padding
-    )
+    extents = tuple((tap - 1) * step + 1 for tap, step in zip(taps, steps, strict=True))
+    image = with_margin(image, extents, slide.padding)
     x = _input(g, form, (*image, channels[0]), options)
     inside = math.prod(min(tap, -(-size // step)) for tap, size, step in zip(taps, image[1:], steps, strict=True))
     depth = 1 if op == DEPTHWISE else channels[0] // groups

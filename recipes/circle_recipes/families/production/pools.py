@@ -43,6 +43,12 @@ def channel_tiles(
     return pool(g, op, levelled(g, dtype, shape, (1, 2)), window, slide)
 
 
+@cases(POOLS, dtype=TYPES, window=[(2, 2), (3, 3)], padding=["SAME", "VALID"])
+def halving(g: Graph, op: str, dtype: str, window: Shape, padding: str) -> Value:
+    """The commonest pools in every combination, on whole vectors of channels."""
+    return pool(g, op, levelled(g, dtype, (1, 8, 7, 32), (1, 2)), window, Slide(padding, (2, 2)))
+
+
 @pairwise(POOLS, dtype=TYPES, shape=[(1, 7, 7, 264), (2, 4, 4, 64), (1, 25, 5, 17), (1, 24, 25, 9), (1, 1, 300, 20)])
 def whole_image(g: Graph, op: str, dtype: str, shape: Shape) -> Value:
     """Global pooling, with more channels than one pass holds, and with sums that pass 16 bits."""

@@ -91,9 +91,8 @@ def matrix_tiles(
         y = features(g, form.x, shape, zero="middle" if depth > 24 else "high")
         square = mean_square(y)
     # Where neither operand is centered, the products have a mean, which grows with the depth.
-    reach = math.sqrt(mean_square(x) * square) * (
-        3 * math.sqrt(depth) + (0.4 * depth if not constant and depth <= 24 else 0)
-    )
+    drift = 0.4 * depth if not constant and depth <= 24 else 0
+    reach = math.sqrt(mean_square(x) * square) * (3 * math.sqrt(depth) + drift)
     g.call()
     g.call()
     hybrid = form.x != form.weights
