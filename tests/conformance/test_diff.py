@@ -147,3 +147,9 @@ def test_a_report_replaces_no_input(conformance, diff):
     assert "would overwrite" in conformance("diff", "m.circle", "other.circle", "--report", "other.circle", status=2)
     for report in ("x0", "picky.py"):
         assert "would overwrite" in diff("m.circle", "NoMul", "--inputs", "x", "--report", report, status=2)
+
+
+def test_an_earlier_report_does_not_pass_for_a_failed_run(conformance):
+    conformance("diff", "m.circle", "m.circle", "--report", "page.html")
+    conformance("diff", "m.circle", "missing.circle", "--report", "page.html", status=2)
+    assert "did not finish" in Path("page.html").read_text()

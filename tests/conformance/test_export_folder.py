@@ -3,7 +3,9 @@
 import json
 import os
 import stat
+import subprocess
 import tracemalloc
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +16,7 @@ from circle_conformance.cases.reference import Reference
 from circle_conformance.cases.user_cases import model_recipe
 from circle_conformance.cli import main
 from circle_conformance.export.writing import export
+from circle_recipes.catalog import all_recipes
 
 
 def gather(size=4):
@@ -82,6 +85,36 @@ def test_an_export_does_not_replace_the_models_that_it_reads(capsys):
     assert main(["export", "models/out", "models"]) == 2
     assert "would overwrite the input" in capsys.readouterr().err
     assert contents() == before
+
+
+def test_every_chosen_case_is_exported_or_named(capsys):
+    chosen = {each.id for each in all_recipes() if fnmatchcase(each.id, "MEAN/[bo]*")}
+    assert main(["export", "out", "--id", "MEAN/[bo]*"]) == 0
+    written, left_out = ({each["id"] for each in manifest()[key]} for key in ("cases", "left_out"))
+    assert written | left_out == chosen
+    assert any("arithmetic" in each["reason"] for each in manifest()["left_out"])
+    assert any("refuses" in each["reason"] for each in manifest()["left_out"])
+    said = capsys.readouterr().out
+    assert all(id in said for id in left_out)
+    assert f"left out {len(left_out)}" in said
+
+
+def test_files_and_folders_that_are_left_out_are_named():
+    Path("models").mkdir()
+    for name in ("m.circle", ".hidden.circle"):
+        circle_ref.save(gather(), f"models/{name}")
+    circle_ref.save(circle_ref.Model(), "models/empty.circle")
+    Path("models/link").symlink_to("..")
+    assert main(["export", "out", "models"]) == 0
+    assert {Path(each["id"]).name for each in manifest()["left_out"]} == {".hidden.circle", "empty.circle", "link"}
+
+
+def test_an_empty_shard_exports_and_compiles():
+    circle_ref.save(gather(), "m.circle")
+    assert main(["export", "out", "m.circle", "--shard", "1/999", "--layout", "c"]) == 0
+    assert manifest()["counts"] == {"cases": 0, "left_out": 0}
+    Path("main.c").write_text('#include "out/circle_cases.h"\nint main(void) { return (int)circle_case_count; }\n')
+    subprocess.run(["gcc", "-std=c99", "-pedantic", "-Werror", "-fsyntax-only", "main.c"], check=True)
 
 
 def test_c_headers_embed_the_format_that_is_asked_for():

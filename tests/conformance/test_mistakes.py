@@ -82,9 +82,9 @@ def test_an_export_does_not_replace_its_source_or_the_working_folder(capsys, mon
     assert main(["export", "circle-diff", inner]) == 2
     assert main(["diff", inner, "--runtime", "litert"]) == 2
     assert capsys.readouterr().err.count(f"it holds {inner}") == 2
-    monkeypatch.chdir("circle-diff")
-    assert main(["export", ".", "../m.circle"]) == 2
-    assert Path("ABS/longer.circle").is_dir()
+    monkeypatch.chdir("circle-diff/ABS")
+    assert main(["export", "..", "../../m.circle"]) == 2
+    assert Path("longer.circle").is_dir()
 
 
 def test_a_zipped_package_in_a_folder_is_a_case():

@@ -17,7 +17,7 @@ from circle_conformance.cases.user_cases import calls_from
 from circle_conformance.cli import options as shared
 from circle_conformance.diff.against_runtime import compared, operators_compared
 from circle_conformance.diff.between_models import models_compared
-from circle_conformance.diff.plot import write_diff_report
+from circle_conformance.diff.plot import no_stale_report, write_diff_report
 from circle_conformance.diff.rows import Row
 from circle_conformance.diff.summary import summarized
 from circle_conformance.export.folder import holds_anything, require_outside, require_replaceable
@@ -45,7 +45,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(options: argparse.Namespace) -> int:
-    with keeping_inputs(options.model, options.other, *shared.runtime_choice(options).files):
+    inputs = [options.model, options.other, *shared.runtime_choice(options).files]
+    with keeping_inputs(*inputs), no_stale_report(options.report):
         return _diff(options)
 
 
@@ -81,8 +82,8 @@ def _check_combination(options: argparse.Namespace, has_runtime: bool) -> None:
     if not has_runtime and options.format:
         raise InvalidInputError("--format is for a runtime; two models are read as they are")
     if has_runtime:
-        require_replaceable(Path(options.out))
         require_outside(Path(options.out), [options.model, *options.inputs])
+        require_replaceable(Path(options.out))
     shared.require_writable(options.report)
 
 

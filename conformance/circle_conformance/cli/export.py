@@ -54,9 +54,8 @@ def main(options: argparse.Namespace) -> int:
     recipes = [_one_model(options)] if has_calls else selection.cases
     one_step, is_shard = options.compare == "one-step", options.shard[1] > 1
     with Progress("cases", len(recipes)) as progress:
-        references = chain(
-            [] if has_calls else selection.left_out, _references(selection, recipes, options.arithmetic, progress)
-        )
+        passed_over = [] if has_calls else [*_refusals(selection), *selection.left_out]
+        references = chain(passed_over, _references(selection, recipes, options.arithmetic, progress))
         manifest = export(
             Path(options.out), references, options.layout, one_step, options.format, may_be_empty=is_shard
         )
@@ -74,6 +73,11 @@ def _one_model(options: argparse.Namespace) -> Recipe:
     model = circle_ref.load(options.recipes[0])
     calls = calls_from(model, options.inputs, options.signature, options.steps, options.seed)
     return model_recipe(model, Path(options.recipes[0]).resolve().name, calls)
+
+
+def _refusals(selection: Selection) -> list[LeftOut]:
+    reason = "It checks that the reference refuses a model, so it has no outputs."
+    return [LeftOut(recipe.id, reason) for recipe in selection.chosen if recipe.refusal]
 
 
 def _references(

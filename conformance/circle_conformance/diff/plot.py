@@ -1,12 +1,28 @@
 """The page for a diff: the error of each operator, on a logarithmic scale."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from circle_conformance.diff.rows import Row
 from circle_conformance.reports import write_page
+from circle_ref import CircleError
 
 _LEAST_DECADE, _GREATEST_DECADE = -3, 6
+_MARK = b'aria-label="The largest error of each operator"'
+
+
+@contextmanager
+def no_stale_report(path: str | None) -> Iterator[None]:
+    """If the block fails, an earlier page at the path says so, and cannot pass for this run's."""
+    try:
+        yield
+    except BaseException:
+        with suppress(OSError, CircleError):
+            if path and Path(path).is_file() and _MARK in Path(path).read_bytes():
+                write_diff_report(path, "No result", ["The last comparison did not finish."], [])
+        raise
 
 
 def write_diff_report(path: str, title: str, summary: Sequence[str], rows: Sequence[Row]) -> None:
