@@ -7,6 +7,7 @@ import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,18 +59,21 @@ class Window:
 
     def sweeps(self, image_sizes: Shape, window_sizes: Shape) -> list[Sweep]:
         require(min(window_sizes) >= 1, f"the window's sizes {list(window_sizes)} must be positive")
-        return list(map(self._sweep, image_sizes, window_sizes, self.strides, self.dilations))
+        axes = zip(image_sizes, window_sizes, self.strides, self.dilations, strict=True)
+        return [_sweep(self.padding, *axis) for axis in axes]
 
-    def _sweep(self, size: int, taps: int, stride: int, dilation: int) -> Sweep:
-        """SAME gives ceil(size / stride) positions and pads to suit, the odd element at the end. VALID does not pad."""
-        span = (taps - 1) * dilation + 1
-        if self.padding == "SAME":
-            positions = (size + stride - 1) // stride
-        else:
-            require(span < size + 2 * stride, f"a window that spans {span} does not fit a size of {size} unpadded")
-            positions = max((size - span) // stride + 1, 0)
-        padding = max((positions - 1) * stride + span - size, 0)
-        return Sweep(size, taps, stride, dilation, positions, padding // 2)
+
+@lru_cache(maxsize=1024)
+def _sweep(mode: str, size: int, taps: int, stride: int, dilation: int) -> Sweep:
+    """SAME gives ceil(size / stride) positions and pads to suit, the odd element at the end. VALID does not pad."""
+    span = (taps - 1) * dilation + 1
+    if mode == "SAME":
+        positions = (size + stride - 1) // stride
+    else:
+        require(span < size + 2 * stride, f"a window that spans {span} does not fit a size of {size} unpadded")
+        positions = max((size - span) // stride + 1, 0)
+    padding = max((positions - 1) * stride + span - size, 0)
+    return Sweep(size, taps, stride, dilation, positions, padding // 2)
 
 
 def _windows(x: Array, sweeps: Sequence[Sweep], fill: float) -> Array:

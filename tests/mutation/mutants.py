@@ -18,7 +18,8 @@ from mutmut.mutation.mutators import mutation_operators
 import circle_ref
 
 PACKAGE = Path(circle_ref.__file__).parent
-FILES = sorted(path for folder in ("ops", "quantization", "fast") for path in (PACKAGE / folder).rglob("*.py"))
+_MUTATED = ("ops/**/*.py", "quantization/*.py", "fast/*.py", "products.py", "windows.py")
+FILES = sorted(path for pattern in _MUTATED for path in PACKAGE.glob(pattern))
 
 # The functions that take a message, or an operand's name for one, and the position of that argument.
 WORDING_ARGUMENTS = {

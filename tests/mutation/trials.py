@@ -22,7 +22,7 @@ from circle_conformance.cases.reference import Reference, run_case
 from circle_golden.store import Goldens
 from circle_ref.dispatch import declaration
 
-MUTATED_PACKAGES = ("circle_ref.ops", "circle_ref.quantization", "circle_ref.fast")
+MUTATED_PACKAGES = tuple(f"circle_ref.{name}" for name in ("ops", "quantization", "fast", "products", "windows"))
 MEMORY_BYTES = 2 << 30
 SECONDS_PER_CASE = 2
 """Beyond ten times its usual time. This is processor time, so that a busy machine kills no mutant."""

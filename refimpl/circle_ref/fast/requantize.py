@@ -61,6 +61,11 @@ def _peak(values: Array) -> int:
     return max(-int(values.min(initial=0)), int(values.max(initial=0)))
 
 
+@lru_cache(maxsize=1024)
+def _peak_once(values: bytes) -> int:
+    return _peak(np.frombuffer(values, np.int64))
+
+
 def requantized(accumulator: Array, multiplier: Multiplier, rule: str) -> Array | None:
     mantissa, shift, ratio = multiplier
     if rule == "float64":
@@ -88,7 +93,7 @@ def output_stage(
     folded = _fold_once(rule, mantissa.tobytes(), shift.tobytes(), shift.shape)
     if folded is None or sums.size == 0:
         return None
-    if _peak(bias) + (FLOAT32_INTEGERS if sums.dtype == np.float32 else _peak(sums)) > folded.capacity:
+    if _peak_once(bias.tobytes()) + (FLOAT32_INTEGERS if sums.dtype == np.float32 else _peak(sums)) > folded.capacity:
         return None
     stored, channels = np.empty(sums.shape, dtype), sums.shape[-1]
     sum_rows, stored_rows = sums.reshape(-1, channels), stored.reshape(-1, channels)

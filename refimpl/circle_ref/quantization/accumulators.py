@@ -26,7 +26,9 @@ def centered_factors(x: Operand, weights: Operand, axis: int) -> tuple[Array, Ar
         return np.moveaxis(_in_accumulator_type(centered, greatest_input), -1, axis)
 
     filters = weights.derived(("centered", x.spec, axis), prepare)
-    return np.subtract(x.values, x.zero_point, dtype=filters.dtype), filters
+    inputs = x.values.astype(filters.dtype)
+    inputs -= x.zero_point
+    return inputs, filters
 
 
 @quicker(fast_products.as_exact_floats)
