@@ -67,6 +67,24 @@ def nan(g: Graph, op: str) -> Value:
 
 
 @cases(_SEARCHES)
+def nan_after_a_number(g: Graph, op: str) -> Value:
+    x = g.input("f32", values=[[2, 5, np.nan, 4], [3, np.nan, -1, 0.5], [np.nan] * 4])
+    return _along(g, op, x, g.constant(1))
+
+
+@cases(_SEARCHES)
+def nan_before_infinity(g: Graph, op: str) -> Value:
+    return _along(g, op, g.input("f32", values=[[np.nan, -np.inf], [np.nan, np.inf]]), g.constant(1))
+
+
+@cases(_SEARCHES, axis=[0, 1])
+def nan_leads_a_vector(g: Graph, op: str, axis: int) -> Value:
+    """Four floats fill a vector register, which LiteRT uses along the last axis."""
+    rows = np.array([[np.nan, np.nan, np.nan, 1], [np.nan, 2, 3, 1]])
+    return _along(g, op, g.input("f32", values=rows if axis else rows.T), g.constant(axis))
+
+
+@cases(_SEARCHES)
 def per_channel(g: Graph, op: str) -> Value:
     return _along(g, op, g.input(quantized("qi8", [0.01, 1, 0.1], axis=1), (12, 3)), g.constant(1))
 

@@ -29,29 +29,31 @@ def minimum(x: Moved, y: Moved) -> Moved:
     return np.minimum(x, y)
 
 
-def _searched_axis(x: Array, axis: Array) -> int:
+def _first_extreme(x: Array, axis: Array, extreme: np.ufunc) -> Array:
     along = checked_axis(int(single(axis, "axis")), x.ndim)
     require(x.shape[along], f"axis {along} of shape {list(x.shape)} has no elements to choose from")
-    return along
+    return np.argmax(x == extreme.reduce(x, along, keepdims=True), along)
 
 
 @kernel("ARG_MAX", types=NUMBER | QUANTIZED | BOOL, ignores={"output_type": REPEATS_OUTPUT_TYPE})
 def arg_max(x: Moved, axis: Ints, *, output_type: str, output: TensorSpec) -> Array:
-    """The index of the first greatest element along the axis, or of the first NaN, as `output_type`.
+    """The index of the first greatest element along the axis, as `output_type`.
 
+    NaN is passed over, as in TensorFlow. Where there is nothing else, the index is 0.
     `axis` holds one value, which may count from the back. That axis must not be empty, and vanishes.
     If `output_type` is left unset, the output's own type decides.
     """
     dtype = dtype_of(index_type(output_type, "output_type", output))
-    return np.argmax(x, _searched_axis(x, axis)).astype(dtype)
+    return _first_extreme(x, axis, np.fmax).astype(dtype)
 
 
 @kernel("ARG_MIN", types=NUMBER | QUANTIZED | BOOL, ignores={"output_type": REPEATS_OUTPUT_TYPE})
 def arg_min(x: Moved, axis: Ints, *, output_type: str, output: TensorSpec) -> Array:
-    """The index of the first least element along the axis, or of the first NaN, as `output_type`.
+    """The index of the first least element along the axis, as `output_type`.
 
+    NaN is passed over, as in TensorFlow. Where there is nothing else, the index is 0.
     `axis` holds one value, which may count from the back. That axis must not be empty, and vanishes.
     If `output_type` is left unset, the output's own type decides.
     """
     dtype = dtype_of(index_type(output_type, "output_type", output))
-    return np.argmin(x, _searched_axis(x, axis)).astype(dtype)
+    return _first_extreme(x, axis, np.fmin).astype(dtype)
