@@ -7,6 +7,7 @@ from circle_conformance.cases.reference import run_case
 from circle_recipes.graph import Call, Case
 from circle_ref.inner import Event
 from circle_ref.model import BlockwiseQuantization, Buffer, Model, Subgraph, Tensor, storage
+from circle_ref.model.blockwise import with_unset_zero_points_removed
 from circle_ref.model.graph import ABSENT, Shape
 from circle_ref.model.types import Array
 
@@ -91,7 +92,7 @@ class _Copy:
     def tensor(self, index: int, shape: Shape | None = None, folded: bytes | None = None) -> int:
         """With a shape, the tensor is computed or given, and is declared with exactly that shape."""
         if index not in self._indices:
-            tensor = self._with_its_scales(self._source.tensors[index])
+            tensor = self._with_its_scales(with_unset_zero_points_removed(self._source.tensors[index], self._source))
             data = self._model.data_of(tensor) if shape is None else folded
             tensor = tensor if shape is None else replace(tensor, shape=shape, shape_signature=None)
             self.buffers.append(Buffer(data))

@@ -67,6 +67,23 @@ def blockwise(g: Graph, block: int, out: str) -> Value:
     return lookup(g, g.constant(g.random("i4", (5, 8)), type), out=out)
 
 
+@cases("EMBEDDING_LOOKUP", first_tensor=["ids", "scales"])
+def blockwise_zero_points_unset(g: Graph, first_tensor: str) -> Value:
+    """Older releases of ai-edge-quantizer leave the index at 0. Here there are as many ids as scales."""
+    ids = g.input("i32", values=[3, 0, 4, 1, 1]) if first_tensor == "ids" else None
+    scales = g.random_constant("f16", (5, 1), (0.01, 0.2))
+    type = Type("qi4", Quantization(details=BlockwiseQuantization(scales.index, 0, 32)))
+    table = g.constant(g.random("i4", (5, 32)), type)
+    return g.op("EMBEDDING_LOOKUP", ids, table, out="f32") if ids else lookup(g, table, out="f32")
+
+
+@cases("EMBEDDING_LOOKUP")
+def blockwise_zero_points_in_tensor_0(g: Graph) -> Value:
+    zero_points, scales = g.random_constant("i32", (5, 2), (1, 3)), g.random_constant("f16", (5, 2), (0.01, 0.2))
+    type = Type("qi4", Quantization(details=BlockwiseQuantization(scales.index, zero_points.index, 4)))
+    return lookup(g, g.constant(g.random("i4", (5, 8)), type), out="f32")
+
+
 @cases("EMBEDDING_LOOKUP")
 def differing_scales(g: Graph) -> Value:
     return lookup(g, g.input(quantized("qi8", 0.25, 5), (5, 3)), out=quantized("qi8", 0.5, -1))

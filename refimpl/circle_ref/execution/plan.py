@@ -14,6 +14,7 @@ from circle_ref.errors import require
 from circle_ref.execution.locating import at
 from circle_ref.limits import MOVES_PER_STEP, STEPS_PER_OPERATOR, checked_shape, spend
 from circle_ref.model import Model, Operator, storage
+from circle_ref.model.blockwise import with_unset_zero_points_removed
 from circle_ref.model.findings import Place
 from circle_ref.model.graph import ABSENT
 from circle_ref.model.structure import has_initial_value
@@ -55,7 +56,7 @@ class Plan:
         self._written = {index for operator in self.graph.operators for index in operator.outputs or ()}
         self._written.update(self.graph.inputs)
         self.specs = [
-            TensorSpec(tensor, self._is_constant(index), self._constant)
+            TensorSpec(with_unset_zero_points_removed(tensor, self.graph), self._is_constant(index), self._constant)
             for index, tensor in enumerate(self.graph.tensors)
         ]
         self.variables = [index for index, tensor in enumerate(self.graph.tensors) if tensor.is_variable]

@@ -7,6 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from circle_ref.errors import InvalidModelError, UnsupportedError, require
 from circle_ref.formats.nnpackage.manifest import Manifest, Port
 from circle_ref.model import BlockwiseQuantization, Buffer, Model, Operator, Options, Subgraph, Tensor
+from circle_ref.model.blockwise import with_unset_zero_points_removed
 from circle_ref.model.graph import ABSENT, MultiAxisQuantization
 from circle_ref.model.types import is_quantized
 
@@ -60,7 +61,7 @@ class _Linker:
 
         taken = {tensor.name for tensor in self.tensors if tensor.name}
         for index in kept:
-            tensor = _with_moved_scales(main.tensors[index], moved)
+            tensor = _with_moved_scales(with_unset_zero_points_removed(main.tensors[index], main), moved)
             self.tensors.append(replace(tensor, name=f"{number}:{tensor.name}") if tensor.name in taken else tensor)
         self.operators += [_with_moved_operands(operator, moved) for operator in main.operators]
         self.inputs |= {Port(number, position): moved(index) for position, index in enumerate(main.inputs)}
