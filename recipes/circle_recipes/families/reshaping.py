@@ -157,6 +157,12 @@ def channel_scales(g: Graph) -> Value:
     return g.op("TRANSPOSE", x, g.constant([1, 0]), out=quantized("qi8", [0.5, 0.03, 0.7], axis=0))
 
 
+@cases("TRANSPOSE", shape=[(2, 3), (2, 3, 4, 5)], given_as=["constant", "input"])
+def empty_permutation(g: Graph, shape: Shape, given_as: str) -> Value:
+    x = g.input("f32", shape)
+    return g.op("TRANSPOSE", x, g.constant([], "i32") if given_as == "constant" else g.input("i32", (0,)))
+
+
 @rejects("TRANSPOSE", InvalidModelError, "repeats an axis", permutation=[(0, 0), (1, -1)])
 @rejects("TRANSPOSE", InvalidModelError, "out of range", permutation=[(0, 2), (-3, 1)])
 @rejects("TRANSPOSE", InvalidModelError, "must have shape", permutation=[(0,), (0, 1, 2)])

@@ -51,6 +51,11 @@ def typical_batch_to_space(g: Graph, dtype: Type, out: Type) -> Value:
     return g.op("BATCH_TO_SPACE_ND", x, g.constant([2, 2]), g.constant([[0, 0], [1, 0]]), out=out)
 
 
+@cases("BATCH_TO_SPACE_ND")
+def without_crops(g: Graph) -> Value:
+    return g.op("BATCH_TO_SPACE_ND", g.input("f32", (12, 2, 1, 3)), g.constant([2, 3]))
+
+
 Layout = tuple[Shape, Any, Any]
 """The shape of x, the block shape, and the paddings or crops."""
 

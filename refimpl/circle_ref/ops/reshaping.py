@@ -57,7 +57,12 @@ def expand_dims(x: Moved, axis: Ints) -> Moved:
 
 @kernel("TRANSPOSE", types=ANY | PACKED)
 def transpose(x: Moved, permutation: Ints) -> Moved:
-    """Reorder the axes: axis i of the result is axis `permutation[i]` of x."""
+    """Reorder the axes: axis i of the result is axis `permutation[i]` of x.
+
+    An empty permutation reverses the axes, as in onert.
+    """
+    if permutation.shape == (0,):
+        return x.transpose()
     require_shape(permutation, "permutation", (x.ndim,))
     axes = [checked_axis(axis, x.ndim) for axis in permutation.tolist()]
     require(len(set(axes)) == x.ndim, f"permutation {permutation.tolist()} repeats an axis")

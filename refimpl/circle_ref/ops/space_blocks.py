@@ -80,13 +80,14 @@ def space_to_batch(x: Moved, block_shape: Ints, paddings: Ints, *, zero: Array) 
 
 
 @kernel("BATCH_TO_SPACE_ND", types=ANY)
-def batch_to_space(x: Moved, block_shape: Ints, crops: Ints) -> Moved:
+def batch_to_space(x: Moved, block_shape: Ints, crops: Ints | None) -> Moved:
     """Interleave batch items into blocks of the spatial axes, then cut `crops[axis]` off the two ends of each.
 
-    This is the inverse of SPACE_TO_BATCH_ND.
+    This is the inverse of SPACE_TO_BATCH_ND. Without `crops` nothing is cut, as in onert.
     """
     blocks = _block_sizes(x, block_shape)
     rank = len(blocks)
+    crops = np.zeros((rank, 2), np.int64) if crops is None else crops
     require_shape(crops, "crops", (rank, 2))
     batch = _quotient(x.shape[0], math.prod(blocks), "batch size")
     counts, rest = x.shape[1 : 1 + rank], x.shape[1 + rank :]

@@ -50,7 +50,7 @@ def rope(d: Draft, x: int, sin: int, cos: int, *, mode: str) -> int:
 
 
 def gru(d: Draft, x: int, w: int, w_bias: int, u: int, u_bias: int, h: int, **options: Any) -> int:
-    steps, (batch, units) = d.static_shape(x)[0], d.static_shape(h)
+    steps, (*_, batch, units) = d.static_shape(x)[0], d.static_shape(h)
     if not steps:
         raise NotApplicable("a GRU of no steps has no equivalent graph")
 

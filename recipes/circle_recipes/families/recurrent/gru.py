@@ -64,6 +64,11 @@ def state_is_not_written_back(g: Graph, state: str) -> Value:
     return output
 
 
+@cases("GRU", batch=[1, BATCH])
+def state_shaped_like_the_output(g: Graph, batch: int) -> Value:
+    return _add(g, _operands(g, _shapes(batch=batch) | {"state": (1, batch, UNITS)}))
+
+
 @rejects("GRU", InvalidModelError, "must have rank", change=[("x", (TIME, FEATURES)), ("state", (UNITS,))])
 @rejects(
     "GRU",

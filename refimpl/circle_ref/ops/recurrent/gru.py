@@ -47,13 +47,14 @@ def gru(
         h = z * h + (1 - z) * n
 
     The output is the last h as [1, batch, units], or with `return_sequences` every h. The fused activation must be
-    NONE. ONE calls the input weights `hidden_hidden` and the recurrent weights `hidden_input`.
+    NONE. The state may also be [1, batch, units], like the output. ONE calls the input weights `hidden_hidden` and the
+    recurrent weights `hidden_input`.
     """
     require(fused_activation_function == "NONE", "it takes no fused activation")
     require_rank(x, "x", 3)
-    require_rank(state.values, "the state", 2)
-    (_, batch, features), units = x.shape, state.shape[1]
-    require_shape(state.values, "the state", (batch, units))
+    require_rank(state.values, "the state", 2, 3)
+    (_, batch, features), units = x.shape, state.shape[-1]
+    require_shape(state.values, "the state", (1, batch, units)[-state.values.ndim :])
     require_shape(input_weights.values, "the input weights", (3 * units, features))
     require_shape(recurrent_weights.values, "the recurrent weights", (3 * units, units))
     for bias in filter(None, (input_bias, recurrent_bias)):
@@ -70,5 +71,5 @@ def gru(
         n = floats.activate(a_n + r * b_n, "TANH")
         return [z * h + (1 - z) * n]
 
-    outputs, (last,) = unroll(step, [x], [real(state)])
+    outputs, (last,) = unroll(step, [x], [real(state).reshape(batch, units)])
     return outputs if return_sequences else last[np.newaxis]
