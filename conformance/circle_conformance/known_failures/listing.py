@@ -79,8 +79,9 @@ class KnownFailures:
     def unmatched(self, ids: Iterable[str]) -> list[str]:
         """The patterns that match none of the ids."""
         cases = Ids(ids)
-        entries = (*self.entries, *(self.profile.faults if self.profile else ()))
-        return [pattern for entry in entries for pattern in entry.cases if not cases.matching(pattern)]
+        patterns = [pattern for entry in self.entries for pattern in entry.cases]
+        patterns += [pattern for fault in (self.profile.faults if self.profile else ()) for pattern in fault.cases]
+        return [pattern for pattern in patterns if not cases.matching(pattern)]
 
 
 def _read(path: Path) -> tuple[int, list[KnownFailure]]:

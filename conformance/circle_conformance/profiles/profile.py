@@ -127,7 +127,7 @@ class Profile:
     def findings(self, model: Model, subgraph: int, choices: Mapping[int, KernelChoice]) -> Iterator[Finding]:
         """For `circle_ref.check`: what the runtime lacks or crashes on is an error, and another fault a warning."""
         limits = [limit for limit in self.limits if not limit.is_quiet]
-        rules = (*limits, *(fault for fault in self.recognizable_faults if fault.rule))
+        rules: tuple[Limit | Fault, ...] = (*limits, *(fault for fault in self.recognizable_faults if fault.rule))
         for place, rule, reason, kind in self._breaches(model, subgraph, choices, rules):
             report = place.warning if kind in ("wrong", UNDEFINED) else place.error
             said = reason.removeprefix("It") if reason.startswith("It ") else f": {reason}"

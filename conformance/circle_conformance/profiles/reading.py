@@ -52,7 +52,8 @@ def _read(path: Path, name: str, extending: tuple[Path, ...]) -> Profile:
         base = Profile()
         if "extends" in document:
             base = _found(typed(document["extends"], str, "extends"), path.parent, (*extending, path.resolve()))
-        texts: dict[str, Any] = {key: typed(document[key], str, key) for key in _TEXTS if key in document}
+        texts: dict[str, Any] = {"name": name}
+        texts |= {key: typed(document[key], str, key) for key in _TEXTS if key in document}
         for key in _CHOICES.keys() & texts.keys():
             known(texts[key], _CHOICES[key], key)
         arithmetic_named(texts.get("arithmetic", base.arithmetic))
@@ -63,7 +64,7 @@ def _read(path: Path, name: str, extending: tuple[Path, ...]) -> Profile:
         inherited = [limit for limit in base.limits if limit.reason not in lifted]
         profile = replace(
             base,
-            **{"name": name} | texts,
+            **texts,
             operators=_operators(document["operators"], base) if "operators" in document else base.operators,
             limits=(*inherited, *_tables(document, "limit", _limit)),
         )
@@ -85,7 +86,7 @@ def _document(path: Path, keys: tuple[str, ...]) -> dict[str, Any]:
 
 
 def _operators(table: Any, base: Profile) -> dict[str, tuple[str, ...]]:
-    given = {}
+    given: dict[str, Any] = {}
     for name, value in typed(table, dict, "operators").items():
         if name in (*_TEXTS, "extends", "faults", "lifts"):
             raise MalformedFileError(f"{name} must stand above [operators]")

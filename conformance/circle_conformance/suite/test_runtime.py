@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pytest
 
-from circle_conformance.cases.reference import main_type
+from circle_conformance.cases.reference import Reference, main_type
 from circle_conformance.judging.verdict import Result, Verdict
 from circle_conformance.runners.runner import Runner, judge
 from circle_conformance.selection import may_lack_a_result
@@ -27,8 +27,8 @@ def runner(settings: Settings) -> Iterator[Runner]:
 
 
 def test_runtime(recipe: Recipe, runner: Runner, settings: Settings, request: pytest.FixtureRequest) -> None:
-    label, verdict = _outcome(recipe, runner, settings)
-    entry = settings.known.expected(recipe.id, verdict.kind, recipe.build)
+    label, verdict, reference = _outcome(recipe, runner, settings)
+    entry = settings.known.expected(recipe.id, verdict.kind, lambda: reference or recipe.build())
     listed = (entry.kind, entry.reason) if entry else (None, None)
     result = Result(recipe.id, recipe.operator, label, verdict.kind, verdict.detail, *listed)
     request.node.stash[RESULT] = result
@@ -36,18 +36,18 @@ def test_runtime(recipe: Recipe, runner: Runner, settings: Settings, request: py
         pytest.fail(f"{result.kind} ({result.surprise}): {result.detail}", pytrace=False)
 
 
-def _outcome(recipe: Recipe, runner: Runner, settings: Settings) -> tuple[str, Verdict]:
+def _outcome(recipe: Recipe, runner: Runner, settings: Settings) -> tuple[str, Verdict, Reference | None]:
     selection = settings.selection
     try:
         reference = selection.reference(recipe, runner.arithmetic)
     except CircleError as error:
         if may_lack_a_result(recipe, error):
-            return "none", Verdict("skipped", f"the reference has no result: {error}")
+            return "none", Verdict("skipped", f"the reference has no result: {error}"), None
         raise pytest.fail.Exception(str(error), pytrace=False) from None
     label = main_type(reference.case, recipe.operator)
     if reference.arithmetic != runner.arithmetic and not selection.exported:
-        return label, Verdict("skipped", f"the case is about the arithmetic {reference.arithmetic}")
+        return label, Verdict("skipped", f"the case is about the arithmetic {reference.arithmetic}"), None
     verdict = judge(runner, reference, reference.outputs, runner.one_step)
     if verdict.kind == "passed" and not any(reference.outputs):
-        return label, Verdict("skipped", "the model has no outputs to compare")
-    return label, verdict
+        return label, Verdict("skipped", "the model has no outputs to compare"), None
+    return label, verdict, reference
