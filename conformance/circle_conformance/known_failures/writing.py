@@ -76,5 +76,4 @@ def _new_failures(results: Iterable[Result], groups: Mapping[str, str]) -> dict[
 
 def _has_run_all_since(edition: int, ran: set[str]) -> bool:
     store = Goldens()
-    newer = {id for name in store.operators() for id, golden in store.of(name).items() if golden.edition > edition}
-    return bool(newer) and newer <= ran
+    return all(id in ran for name in store.operators() for id, each in store.of(name).items() if each.edition > edition)
