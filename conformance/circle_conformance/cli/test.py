@@ -122,6 +122,7 @@ def _test_reference(settings: "Settings", arguments: Sequence[str], files: Resul
     from circle_conformance.suite.watcher import Watcher
 
     print("No runtime given: checking the reference itself.")
+    _say(f"left out {each.id}: {each.reason}" for each in settings.selection.left_out)
     if not settings.selection.chosen:
         _say_that_the_shard_is_empty(settings)
         files.write(run_record(None, []))

@@ -9,6 +9,7 @@ from circle_conformance.known_failures.writing import write_known_failures
 from circle_conformance.reports.result_files import Run, run_record
 from circle_conformance.suite.settings import Settings
 from circle_conformance.suite.watcher import Watcher
+from circle_recipes.catalog import all_recipes
 
 _REJECTION = "the case checks that the reference refuses a model, so it has no outputs"
 _SMALL_SHARD = 10
@@ -43,7 +44,9 @@ def _objections(settings: Settings, watcher: Watcher) -> Iterator[str]:
     if not (is_small_shard or any(result.kind in ("passed", "wrong") for result in results)):
         yield "nothing was tested: no case gave outputs to compare"
     if not settings.write_known_failures:
-        for pattern in settings.known.unmatched(recipe.id for recipe in selection.available):
+        # One list may serve both the suite and the user's own cases.
+        recipes = [*selection.available, *(all_recipes() if settings.known.entries and not selection.is_suite else ())]
+        for pattern in settings.known.unmatched(recipe.id for recipe in recipes):
             yield f"stale entry: the known failure {pattern!r} matches no case"
 
 

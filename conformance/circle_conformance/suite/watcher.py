@@ -48,9 +48,9 @@ class Watcher:
     @pytest.hookimpl(wrapper=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> Any:
         category, _, word = yield
-        verdict = getattr(report, "verdict", None)
-        # The progress bar stands in for a letter for each test.
-        return category, "", verdict["kind"].upper() if verdict else word
+        if verdict := getattr(report, "verdict", None):
+            category, word = verdict["kind"], verdict["kind"].upper()
+        return category, "", word  # The progress bar stands in for a letter for each test.
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.when == "call":
