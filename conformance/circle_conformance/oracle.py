@@ -134,4 +134,4 @@ def _reference(source: ModelSource, inputs: Inputs | None, signature: str | None
         raise InvalidInputError("the model has no outputs to compare")
     given = circle_ref.seeded_inputs(model, signature=signature) if inputs is None else inputs
     arrays = bound_inputs(entry, given)
-    return Reference(Case("model", model, (Call(tuple(arrays), signature),)), arithmetic)
+    return Reference(Case("model", model, (Call(tuple(arrays), signature, is_seeded=inputs is None),)), arithmetic)

@@ -36,6 +36,8 @@ class Call:
     signature: str | None = None
     reset: bool = False
     """Whether the state is reset before this call."""
+    is_seeded: bool = False
+    """Whether the inputs were made up for a user's model, and so may be to blame if it fails."""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import circle_ref
+import circle_ref.cli
+from circle_conformance import cli
 from circle_ref import affine
 
 
@@ -60,6 +62,8 @@ def test_a_quantized_model_is_compared_with_its_float_twin_in_steps(conformance)
 
 RUNTIMES = """
 import circle_ref
+import circle_ref.cli
+from circle_conformance import cli
 from circle_conformance import Runtime
 
 class Picky(Runtime):
@@ -153,3 +157,14 @@ def test_an_earlier_report_does_not_pass_for_a_failed_run(conformance):
     conformance("diff", "m.circle", "m.circle", "--report", "page.html")
     conformance("diff", "m.circle", "missing.circle", "--report", "page.html", status=2)
     assert "did not finish" in Path("page.html").read_text()
+
+
+def test_seeded_inputs_that_do_not_suit_are_blamed(tmp_path, capsys):
+    b = circle_ref.Builder()
+    b.outputs = [b.tensor("FLOAT32")]
+    b.operator("RESHAPE", [b.input("FLOAT32", (2, 3)), b.input("INT32", (2,))], b.outputs)
+    path = str(tmp_path / "m.circle")
+    circle_ref.save(b.build(), path)
+    assert cli.main(["diff", path, path]) == cli.main(["export", str(tmp_path / "out"), path]) == 2
+    assert circle_ref.cli.main(["run", path]) == 2
+    assert capsys.readouterr().err.count("the seeded inputs do not suit this model") == 3

@@ -7,7 +7,7 @@ from circle_ref import Builder, affine, load
 from circle_ref.formats import to_bytes
 from circle_ref.formats.recipe import read_recipe
 from circle_ref.model import Model, OperatorCode, Subgraph, Tensor, schema
-from circle_ref.model.versions import FEATURES, HIGHEST
+from circle_ref.model.versions import FEATURES
 
 PER_CHANNEL = {"type": "INT8", "shape": (2, 2), "quantization": affine([1, 2])}
 
@@ -69,7 +69,7 @@ def test_each_option_in_the_table_is_one_of_its_operator():
 def test_litert_registers_every_version_that_can_be_stated(resolver):
     litert = pytest.importorskip("ai_edge_litert.interpreter")
     empty = Model((Subgraph((Tensor("x", shape=(1,)),), (), (0,), (0,)),))
-    codes = [OperatorCode(name, version=HIGHEST.get(name) or max(each.values())) for name, each in FEATURES.items()]
+    codes = [OperatorCode(name, version=max(each.values())) for name, each in FEATURES.items()]
     for extra, is_known in [((), True), ((OperatorCode("ADD", version=99),), False)]:
         content = to_bytes(replace(empty, operator_codes=(*codes, *extra)), "tflite")
         try:

@@ -12,7 +12,7 @@ import numpy as np
 import circle_ref
 from circle_conformance.judging.bounds import ErrorProbe
 from circle_recipes.graph import Case
-from circle_ref.inner import Event, Observer, definition_name, kernel_choices, observed_run
+from circle_ref.inner import Event, Observer, blaming_seeded_inputs, definition_name, kernel_choices, observed_run
 from circle_ref.model import Model, Tensor, types
 from circle_ref.model.graph import Shape
 from circle_ref.model.types import Array
@@ -28,7 +28,8 @@ def run_case(case: Case, arithmetic: str | None = None, observer: Observer | Non
         for call in case.calls:
             if call.reset:
                 interpreter.reset()
-            outputs.append(observed_run(interpreter, call.inputs, call.signature, observer))
+            with blaming_seeded_inputs(model, call.is_seeded):
+                outputs.append(observed_run(interpreter, call.inputs, call.signature, observer))
         return outputs
 
 

@@ -149,7 +149,7 @@ def model_recipe(model: Model, name: str, calls: Sequence[Call] | None = None) -
 
 
 def _case(id: str, model: Model, calls: Sequence[Call] | None) -> Case:
-    return Case(id, model, tuple(calls or [Call(tuple(circle_ref.seeded_inputs(model)))]))
+    return Case(id, model, tuple(calls or [Call(tuple(circle_ref.seeded_inputs(model)), is_seeded=True)]))
 
 
 def calls_from(
@@ -175,5 +175,12 @@ def calls_from(
         else:
             samples = [circle_ref.seeded_inputs(model, seed=(seed or 0) + number, signature=signature)]
         for at, sample in enumerate(samples):
-            calls.append(Call(tuple(bound_inputs(entry_point(model, signature), sample)), signature, reset=at > 0))
+            calls.append(
+                Call(
+                    tuple(bound_inputs(entry_point(model, signature), sample)),
+                    signature,
+                    reset=at > 0,
+                    is_seeded=not files,
+                )
+            )
     return calls

@@ -16,6 +16,7 @@ from circle_conformance.cli import options as shared
 from circle_conformance.export.folder import require_outside, require_replaceable
 from circle_conformance.export.layouts import LAYOUTS
 from circle_conformance.export.writing import export
+from circle_conformance.reports.summary import left_out_lines
 from circle_conformance.selection import Selection, may_lack_a_result
 from circle_recipes.catalog import Recipe
 from circle_ref import CircleError, InvalidInputError
@@ -59,8 +60,8 @@ def main(options: argparse.Namespace) -> int:
         manifest = export(
             Path(options.out), references, options.layout, one_step, options.format, may_be_empty=is_shard
         )
-    for each in manifest["left_out"]:
-        print(frame.printable(f"left out {each['id']}: {each['reason']}"))
+    for line in left_out_lines(manifest):
+        print(frame.printable(line))
     left_out = f", and left out {len(manifest['left_out'])}" if manifest["left_out"] else ""
     print(f"wrote {len(manifest['cases'])} cases to {options.out}{left_out}")
     return frame.SUCCESS

@@ -77,7 +77,7 @@ def _all_computed(model: Model, entry: Entry, call: Call, arithmetic: str) -> di
     inputs = tuple(TensorMap(name, index) for name, index in zip(entry.input_names, entry.inputs, strict=True))
     outputs = tuple(TensorMap(str(index), index) for index in indices)
     opened = replace(model, signature_defs=(Signature("all", entry.subgraph, inputs, outputs),))
-    reference = Reference(Case("model", opened, (Call(call.inputs, "all"),)), arithmetic)
+    reference = Reference(Case("model", opened, (replace(call, signature="all"),)), arithmetic)
     return {
         index: _Computed(places.get(index, ""), Operand(TensorSpec(graph.tensors[index]), values), bound)
         for index, values, bound in zip(indices, reference.outputs[0], reference.bounds()[0], strict=True)

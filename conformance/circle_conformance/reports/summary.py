@@ -21,7 +21,7 @@ def summary_lines(run: Run) -> Iterator[str]:
         yield f"{first['kind'].upper()} ({first['surprise']}): {first['id']}{more}"
         yield from (f"    {line}" for line in (first["detail"], first["reproduce"]) if line)
     yield from _skip_lines(run)
-    yield from _left_out_lines(run)
+    yield from left_out_lines(run)
     yield from run["objections"]
     counts = ", ".join(f"{count} {kind}" for kind, count in run["counts"].items())
     yield f"{run['runtime']}: {counts}; {len(failing)} unexpected"
@@ -39,7 +39,7 @@ def _skip_lines(run: Run) -> Iterator[str]:
         yield f"{rest} skipped for other reasons, which --json lists"
 
 
-def _left_out_lines(run: Run) -> Iterator[str]:
+def left_out_lines(run: Run) -> Iterator[str]:
     """A line for each reason, with its count, and its names unless they are many."""
     by_reason: dict[str, list[str]] = defaultdict(list)
     for each in run["left_out"]:

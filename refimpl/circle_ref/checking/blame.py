@@ -9,12 +9,14 @@ from circle_ref.model import Model
 
 
 @contextmanager
-def blaming_seeded_inputs(model: Model) -> Iterator[None]:
-    """For a run on seeded inputs. If it fails and `check` finds no error in the model, the inputs are to blame."""
+def blaming_seeded_inputs(model: Model, are_seeded: bool = True) -> Iterator[None]:
+    """If a run on seeded inputs fails and `check` finds no error in the model, the inputs are to blame."""
     try:
         yield
     except (InvalidModelError, UndefinedResultError) as error:
-        if isinstance(error, InvalidInputError) or any(finding.severity == "error" for finding in check(model)):
+        if not are_seeded or isinstance(error, InvalidInputError):
+            raise
+        if any(finding.severity == "error" for finding in check(model)):
             raise
         message = f"the seeded inputs do not suit this model, so give inputs of your own ({error.message})"
         kind = UndefinedResultError if isinstance(error, UndefinedResultError) else InvalidInputError

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 
 from circle_ref import Interpreter, InvalidInputError, Model, load, seeded_inputs
 from circle_ref.atomic import keeping_inputs, require_no_input
+from circle_ref.checking.blame import blaming_seeded_inputs
 from circle_ref.cli import frame
 from circle_ref.cli.describe import array_line
 from circle_ref.entry import entry_point
@@ -44,7 +45,7 @@ def main(options: argparse.Namespace) -> int:
         require_no_input(options.out)  # before the work, where the name alone shows it
     results = []
     steps = len(samples) * len(model.subgraphs[entry.subgraph].operators)
-    with Progress("operators", steps) as progress:
+    with Progress("operators", steps) as progress, blaming_seeded_inputs(model, not options.inputs):
 
         def observe(event: Event) -> None:
             progress.advance(event.place.subgraph == entry.subgraph)

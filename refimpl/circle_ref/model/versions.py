@@ -90,11 +90,6 @@ _FEATURES = {
     "UNPACK": {"INT8": 2, "UINT8": 2, "BOOL": 3, "INT16": 4, "FLOAT16": 5, "BFLOAT16": 5},
     "WHERE": {"FLOAT32": 2, "INT8": 2, "UINT8": 2, "INT32": 2, "UINT32": 2, "INT64": 2},
 }
-# The reference resolver of tf.lite registers no more than this, although its kernels have most of the later features.
-HIGHEST = {
-    "ABS": 3, "ADD": 5, "ARG_MAX": 2, "ARG_MIN": 2, "DEPTHWISE_CONV_2D": 6, "DEPTH_TO_SPACE": 1, "FULLY_CONNECTED": 14,
-    "GELU": 2, "MUL": 7, "SOFTMAX": 3, "STRIDED_SLICE": 4, "TILE": 2, "TRANSPOSE": 8, "UNIDIRECTIONAL_SEQUENCE_LSTM": 3,
-}
 # fmt: on
 FEATURES = {name: features for names, features in _FEATURES.items() for name in names.split()}
 
@@ -127,8 +122,7 @@ def needed_version(operator: Operator, graph: Subgraph) -> int:
         return 1
     words = set(_words(operator, graph))
     versions = [version for feature, version in FEATURES[operator.name].items() if words.issuperset(feature.split())]
-    needed = max(versions, default=1)
-    return min(needed, HIGHEST.get(operator.name, needed))
+    return max(versions, default=1)
 
 
 def _words(operator: Operator, graph: Subgraph) -> Iterator[str]:
