@@ -13,6 +13,7 @@ from circle_conformance.cases.reference import Outputs, Reference
 from circle_conformance.diff.against_runtime import compared, operators_compared
 from circle_conformance.judging.bounds import widened
 from circle_conformance.judging.compare import first_mismatch
+from circle_conformance.judging.comparison import STRICT
 from circle_conformance.runners.worker import Worker
 from circle_recipes.graph import Call, Case
 from circle_ref import InvalidInputError
@@ -39,11 +40,13 @@ class Oracle:
         signature: str | None = None,
         arithmetic: str | None = None,
         one_step: bool | None = None,
+        compare: str | None = None,
+        precision: str | None = None,
     ) -> None:
         """Fail unless a runtime, given by name or adapter class, gives the reference's outputs.
 
         Each operator is also run alone, on the reference's inputs to it. Without inputs, seeded ones are used.
-        `arithmetic` and `one_step` default to the adapter's.
+        `arithmetic`, `compare` and `precision` default to the adapter's.
         """
         __tracebackhide__ = True
         name = _name_of(runtime)
@@ -51,12 +54,12 @@ class Oracle:
             self._workers[name] = self._open.enter_context(Worker(name))
         worker = self._workers[name]
         reference = _reference(model, inputs, signature, arithmetic or worker.arithmetic)
-        one_step = worker.one_step if one_step is None else one_step
-        whole = compared(worker, reference, one_step, "the whole model")
+        comparison = worker.comparison.but(compare, precision, one_step)
+        whole = compared(worker, reference, comparison, "the whole model")
         rows = [whole] if whole.kind != "passed" else []
         # The bounds of a deep graph are wide, so each operator is held to its own as well.
         if reference.operators_run > 1:
-            rows += [row for row, _ in operators_compared(worker, reference, one_step) if row.diverges]
+            rows += [row for row, _ in operators_compared(worker, reference, comparison) if row.diverges]
         if rows:
             lines = [f"{row.place}: {row.kind}: {row.detail}" for row in rows]
             raise AssertionError("\n".join([f"{name} departs from the reference", *lines]))
@@ -69,7 +72,9 @@ class Oracle:
         *,
         signature: str | None = None,
         arithmetic: str = "litert",
-        one_step: bool = False,
+        one_step: bool | None = None,
+        compare: str | None = None,
+        precision: str | None = None,
         rtol: float = 0,
         atol: float = 0,
     ) -> None:
@@ -80,11 +85,12 @@ class Oracle:
         __tracebackhide__ = True
         if not (0 <= rtol < math.inf and 0 <= atol < math.inf):
             raise InvalidInputError(f"rtol and atol must be finite and not negative, not {rtol} and {atol}")
+        comparison = STRICT.but(compare, precision, one_step)
         reference = _reference(model, inputs, signature, arithmetic)
         arrays = _in_order(outputs, entry_point(reference.case.model, signature).output_names)
 
         def bounds() -> Outputs:
-            pairs = zip(reference.bounds(one_step)[0], reference.outputs[0], strict=True)
+            pairs = zip(reference.bounds(comparison)[0], reference.outputs[0], strict=True)
             return [[bound + _tolerance(expected, rtol, atol) for bound, expected in pairs]]
 
         if problem := first_mismatch([arrays], reference.outputs, bounds):

@@ -20,6 +20,7 @@ from circle_conformance.cases.reference import Reference, main_type, save_files
 from circle_conformance.cases.user_cases import model_recipe
 from circle_conformance.export.reading import exported_recipes
 from circle_conformance.export.writing import export
+from circle_conformance.judging.comparison import Comparison
 from circle_conformance.known_failures import KnownFailures
 from circle_conformance.runners.runner import Runner, judge
 from circle_conformance.selection import Selection
@@ -81,7 +82,9 @@ def _model_steps(random, path):
         "save": lambda: circle_ref.save(circle_ref.load(path), saved),
     }
     if random.random() < 0.2:  # Error bounds take several more runs.
-        steps["bounds"] = lambda: Reference(model_recipe(circle_ref.load(path), "model").build()).bounds(one_step=True)
+        steps["bounds"] = lambda: Reference(model_recipe(circle_ref.load(path), "model").build()).bounds(
+            Comparison("one-step")
+        )
     return steps
 
 
@@ -167,7 +170,7 @@ def exported(name, random, folder):
         for recipe in selection.cases:
             reference = selection.reference(recipe, "litert")
             main_type(reference.case, recipe.operator)
-            judge(_Echo(folder), reference, reference.outputs, one_step=False)
+            judge(_Echo(folder), reference, reference.outputs, Comparison())
             for call in reference.case.calls:
                 circle_ref.run(reference.model, call.inputs, signature=call.signature)
 

@@ -10,6 +10,7 @@ import circle_ref
 from circle_conformance import Oracle, Runtime
 from circle_conformance.cases.reference import Reference
 from circle_conformance.cli import main
+from circle_conformance.judging.comparison import Comparison
 from circle_conformance.runners.command import Command
 from circle_conformance.runners.runner import judge
 from circle_conformance.selection import Selection
@@ -138,7 +139,7 @@ def test_untidy_executables(script, kind, detail):
     reference = Reference(Case("model", absolute(), (Call((X,)),)))
     with Command("./runner {model} {input_prefix} {output_prefix}") as runner:
         for _ in range(2):
-            verdict = judge(runner, reference, reference.outputs, one_step=False)
+            verdict = judge(runner, reference, reference.outputs, Comparison())
             assert verdict.kind == kind
             assert detail in verdict.detail
 

@@ -9,6 +9,7 @@ import pytest
 
 from circle_conformance.cases.reference import Reference
 from circle_conformance.judging.compare import first_mismatch
+from circle_conformance.judging.comparison import Comparison
 from circle_golden.store import Goldens
 from circle_recipes.catalog import recipes_in
 from circle_recipes.covering import covering_rows
@@ -78,7 +79,7 @@ def notices(reference, kept):
     for output in itertools.chain(*lost):
         if output.ndim:
             output[..., kept(output.shape[-1]) :] = 0
-    return first_mismatch(lost, reference.outputs, lambda: reference.bounds(one_step=True))
+    return first_mismatch(lost, reference.outputs, lambda: reference.bounds(Comparison("one-step")))
 
 
 @pytest.mark.parametrize("kept", [lambda _: 64, lambda n: n - n % 16 if n > 16 else n], ids=["past 64", "tail"])

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from circle_conformance.judging.comparison import Comparison
 from circle_conformance.runners.choice import RuntimeChoice
 from circle_conformance.runners.runner import judge
 from circle_conformance.runners.worker import Worker
@@ -17,7 +18,7 @@ OWN = Selection([str(HERE / "own_cases.py")])
 
 def verdict_of(runner, id, selection=OWN):
     reference = selection.reference(next(each for each in selection.cases if each.id == id), "litert")
-    return judge(runner, reference, reference.outputs, one_step=False)
+    return judge(runner, reference, reference.outputs, Comparison())
 
 
 def test_a_crash_that_depends_on_earlier_models_is_a_crash():

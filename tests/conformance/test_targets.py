@@ -59,7 +59,7 @@ class Trial:
 
     def _verdict(self, sample):
         reference = Reference(sample.case, self._worker.arithmetic)
-        return judge(self._worker, reference, reference.outputs, self._worker.one_step).kind
+        return judge(self._worker, reference, reference.outputs, self._worker.comparison).kind
 
     def has_error(self, sample):
         return any(finding.severity == "error" for finding in self.findings[sample])

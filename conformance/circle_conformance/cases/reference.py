@@ -11,6 +11,7 @@ import numpy as np
 
 import circle_ref
 from circle_conformance.judging.bounds import ErrorProbe
+from circle_conformance.judging.comparison import EXACT, STRICT, Comparison
 from circle_recipes.graph import Case
 from circle_ref.inner import Event, Observer, blaming_seeded_inputs, definition_name, kernel_choices, observed_run
 from circle_ref.model import Model, Tensor, types
@@ -86,7 +87,7 @@ class Reference:
             subgraphs.append(replace(graph, tensors=tuple(tensors)))
         return replace(self.case.model, subgraphs=tuple(subgraphs))
 
-    def bounds(self, one_step: bool = False) -> Outputs:
+    def bounds(self, comparison: Comparison = STRICT) -> Outputs:
         """For each element of each output, how far a correct runtime may be from it.
 
         A lone operator has its declared bound. In a graph, each result is moved by its bound in a few
@@ -94,7 +95,7 @@ class Reference:
         """
         bounds = [[np.zeros(output.shape) for output in call] for call in self.outputs]
         is_lone = self.operators_run == len(self.case.calls) == 1
-        for probe in ErrorProbe.patterns(one_step, is_lone):
+        for probe in ErrorProbe.patterns(comparison.mode != EXACT, is_lone):
             try:
                 moved = run_case(self.case, self.arithmetic, probe)
             except circle_ref.UndefinedResultError:

@@ -79,6 +79,8 @@ def _check_combination(options: argparse.Namespace, has_runtime: bool) -> None:
         raise InvalidInputError("--tolerance is for two models; a runtime is judged by the error bounds and --compare")
     if not has_runtime and options.compare:
         raise InvalidInputError("--compare is for a runtime; two models are judged by the error bounds and --tolerance")
+    if not has_runtime and options.precision:
+        raise InvalidInputError("--precision is for a runtime; two models both run on the reference")
     if not has_runtime and options.format:
         raise InvalidInputError("--format is for a runtime; two models are read as they are")
     if has_runtime:
@@ -92,8 +94,8 @@ def _against_runtime(case: Case, options: argparse.Namespace) -> tuple[bool, lis
     rows, references = [], []
     with choice.start() as runner:
         model = Reference(case, runner.arithmetic)
-        whole = compared(runner, model, runner.one_step, "the whole model")
-        for row, reference in operators_compared(runner, model, runner.one_step):
+        whole = compared(runner, model, runner.comparison, "the whole model")
+        for row, reference in operators_compared(runner, model, runner.comparison):
             rows.append(row)
             if reference and (row.diverges or (row.is_refused and whole.is_refused)):
                 references.append(reference)
@@ -103,9 +105,9 @@ def _against_runtime(case: Case, options: argparse.Namespace) -> tuple[bool, lis
         raise InvalidInputError(f"nothing could be compared: {whole.detail}")
     summary = summarized(whole, rows)
     if references or holds_anything(out):  # The cases of an earlier run must not pass for this one's.
-        export(out, references, one_step=runner.one_step, format=None, may_be_empty=True)
+        export(out, references, comparison=runner.comparison, format=None, may_be_empty=True)
     if references:
-        runtime = replace(choice, arithmetic=None, compare=None).arguments()
+        runtime = replace(choice, arithmetic=None, compare=None, precision=None).arguments()
         again = shlex.join(["circle-conformance", "test", "--exported", options.out, *runtime])
         summary.append(f"The operators that fail are cases in {options.out}: {again}")
     return whole.kind not in FAILURES and not any(row.diverges for row in rows), rows, summary

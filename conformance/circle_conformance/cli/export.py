@@ -16,6 +16,7 @@ from circle_conformance.cli import options as shared
 from circle_conformance.export.folder import require_outside, require_replaceable
 from circle_conformance.export.layouts import LAYOUTS
 from circle_conformance.export.writing import export
+from circle_conformance.judging.comparison import STRICT
 from circle_conformance.reports.summary import left_out_lines
 from circle_conformance.selection import Selection, may_lack_a_result
 from circle_recipes.catalog import Recipe
@@ -53,12 +54,12 @@ def main(options: argparse.Namespace) -> int:
     selection = shared.selection(options)
     has_calls = options.inputs or options.signature or options.steps is not None or options.seed is not None
     recipes = [_one_model(options)] if has_calls else selection.cases
-    one_step, is_shard = options.compare == "one-step", options.shard[1] > 1
+    comparison, is_shard = STRICT.but(options.compare, options.precision), options.shard[1] > 1
     with Progress("cases", len(recipes)) as progress:
         passed_over = [] if has_calls else [*_refusals(selection), *selection.left_out]
         references = chain(passed_over, _references(selection, recipes, options.arithmetic, progress))
         manifest = export(
-            Path(options.out), references, options.layout, one_step, options.format, may_be_empty=is_shard
+            Path(options.out), references, options.layout, comparison, options.format, may_be_empty=is_shard
         )
     for line in left_out_lines(manifest):
         print(frame.printable(line))

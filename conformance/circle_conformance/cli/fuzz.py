@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING
 from circle_conformance.cli import options as shared
 from circle_conformance.export.folder import require_replaceable
 from circle_conformance.export.writing import export
+from circle_conformance.judging.comparison import Comparison
 from circle_ref import InvalidInputError
 from circle_ref.inner import Progress, frame
 
@@ -59,7 +60,7 @@ def main(options: argparse.Namespace) -> int:
     with leaving_no_files(), choice.start() as runner:
         campaign = Campaign(runner, faults_of(choice.runtime))
         try:
-            _search(campaign, operators, options, runner.one_step)
+            _search(campaign, operators, options, runner.comparison)
         finally:
             _summarize(campaign, options)
     return frame.FAILED if campaign.findings or not campaign.compared else frame.SUCCESS
@@ -76,14 +77,14 @@ def _operators(listed: list[str]) -> list[str]:
     return sorted(chosen)
 
 
-def _search(campaign: "Campaign", operators: list[str], options: argparse.Namespace, one_step: bool) -> None:
+def _search(campaign: "Campaign", operators: list[str], options: argparse.Namespace, comparison: Comparison) -> None:
     seconds = options.seconds or (math.inf if options.models else _DEFAULT_SECONDS)
     start, shown = time.monotonic(), 0
     with Progress("models" if options.models else "seconds", options.models or math.ceil(seconds)) as progress:
         for finding in itertools.islice(campaign.run(operators, options.seed), options.models):
             if finding:
                 # Saved at once, so that an interrupt loses nothing.
-                export(Path(options.out), [each.reference for each in campaign.findings], one_step=one_step)
+                export(Path(options.out), [each.reference for each in campaign.findings], comparison=comparison)
                 print(frame.printable(f"{finding.reference.case.id}: {finding.verdict.detail}"), flush=True)
             elapsed = time.monotonic() - start
             if elapsed >= seconds:
@@ -99,7 +100,7 @@ def _summarize(campaign: "Campaign", options: argparse.Namespace) -> None:
     for case, count in campaign.known.most_common():
         print(f"{count:7} known, like {case}")
     if campaign.findings:
-        again = replace(shared.runtime_choice(options), arithmetic=None, compare=None).arguments()
+        again = replace(shared.runtime_choice(options), arithmetic=None, compare=None, precision=None).arguments()
         command = shlex.join(["circle-conformance", "test", "--exported", options.out, *again])
         print(
             frame.printable(f"Distinct findings: {len(campaign.findings)}. Each is a case in {options.out}: {command}")

@@ -13,6 +13,7 @@ from contextlib import ExitStack
 from circle_conformance.cases.goldens import expected_outputs, golden_problem, refreshed, with_confirmations
 from circle_conformance.cases.reference import Reference
 from circle_conformance.cli import options as shared
+from circle_conformance.judging.comparison import STRICT
 from circle_conformance.known_failures import KnownFailures
 from circle_conformance.parallel import on_every_core
 from circle_conformance.runners.runner import judge
@@ -112,11 +113,11 @@ def _confirmed(
     """The golden with the runtimes that give it exactly, floats within their bounds. Surprises are printed."""
     agreeing = []
     for worker, failures in zip(workers, known, strict=True):
-        verdict = judge(worker, reference, expected_outputs(reference, golden), one_step=False)
+        verdict = judge(worker, reference, expected_outputs(reference, golden), STRICT)
         if verdict.kind == "passed":
             agreeing.append(recorded_name(worker.name))
-        if worker.one_step and verdict.kind == "wrong":
-            verdict = judge(worker, reference, expected_outputs(reference, golden), one_step=True)
+        if worker.comparison != STRICT and verdict.kind == "wrong":
+            verdict = judge(worker, reference, expected_outputs(reference, golden), worker.comparison)
         entry = failures.expected(golden.id, verdict.kind, lambda: reference)
         expected_kind = entry.kind if entry else "passed"
         if reference.arithmetic == worker.arithmetic and verdict.kind not in ("skipped", expected_kind):

@@ -5,6 +5,7 @@ import math
 import re
 from pathlib import Path
 
+from circle_conformance.judging.comparison import MODES, PRECISIONS
 from circle_conformance.runners.choice import RuntimeChoice
 from circle_conformance.runners.runner import DEFAULT_TIMEOUT, FORMATS
 from circle_conformance.runtimes.names import BUILT_IN
@@ -56,14 +57,24 @@ def add_runtime(parser: argparse.ArgumentParser, with_outputs: bool = False) -> 
 
 
 def add_comparison(parser: argparse.ArgumentParser, default: str | None) -> None:
-    help = f"one-step lets a rescaled quantized value be off by one (default: {default or 'that of the runtime'})"
-    parser.add_argument("--compare", choices=["exact", "one-step"], default=default, help=help)
+    own = "that of the runtime"
+    help = "what is accepted of a requantized value: the arithmetic's own, any correct rounding, or 1 LSB either way"
+    parser.add_argument("--compare", choices=MODES, default=default, help=f"{help} (default: {default or own})")
+    help = f"the type in which float32 tensors may be computed and stored (default: {'float32' if default else own})"
+    parser.add_argument("--precision", choices=PRECISIONS, help=help)
 
 
 def runtime_choice(options: argparse.Namespace) -> RuntimeChoice:
     outputs = getattr(options, "outputs", None)
     return RuntimeChoice(
-        options.runtime, options.command, outputs, options.timeout, options.arithmetic, options.compare, options.format
+        options.runtime,
+        options.command,
+        outputs,
+        options.timeout,
+        options.arithmetic,
+        options.compare,
+        options.format,
+        options.precision,
     )
 
 

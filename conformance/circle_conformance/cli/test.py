@@ -162,7 +162,9 @@ def _check_combination(options: argparse.Namespace, has_runtime: bool) -> None:
             raise InvalidInputError(f"{source} is a runtime; write --runtime {source}")
     if options.outputs and not options.exported:
         raise InvalidInputError("--outputs needs --exported")
-    if options.exported and (options.recipes or options.goldens or options.arithmetic or options.compare):
+    if options.exported and (
+        options.recipes or options.goldens or options.arithmetic or options.compare or options.precision
+    ):
         raise InvalidInputError(
             "an export fixes its cases, goldens, arithmetic and comparison; choose them when exporting"
         )

@@ -7,18 +7,19 @@ from circle_conformance.cases.reference import Reference
 from circle_conformance.diff.replay import alone, first_events, folded_constants, is_folded, needs_its_model
 from circle_conformance.diff.rows import Row, largest_error
 from circle_conformance.judging.compare import first_mismatch
+from circle_conformance.judging.comparison import Comparison
 from circle_conformance.runners.runner import Runner
 from circle_ref import CircleError
 from circle_ref.inner import Progress
 
 
-def compared(runner: Runner, reference: Reference, one_step: bool, place: str, name: str = "") -> Row:
+def compared(runner: Runner, reference: Reference, comparison: Comparison, place: str, name: str = "") -> Row:
     status, result = runner.run(reference.case, reference.model, reference.outputs)
     if status != "ran":
         return Row(place, name, status, result)
     if first_mismatch(result, reference.outputs) is None:
         return Row(place, name, "passed")
-    bounds = reference.bounds(one_step)
+    bounds = reference.bounds(comparison)
     problem = first_mismatch(result, reference.outputs, lambda: bounds)
     if problem:
         runner.note_wrong_result()
@@ -26,7 +27,9 @@ def compared(runner: Runner, reference: Reference, one_step: bool, place: str, n
     return Row(place, name, "wrong" if problem else "passed", problem or "", error, unit)
 
 
-def operators_compared(runner: Runner, whole: Reference, one_step: bool) -> Iterator[tuple[Row, Reference | None]]:
+def operators_compared(
+    runner: Runner, whole: Reference, comparison: Comparison
+) -> Iterator[tuple[Row, Reference | None]]:
     """In the order in which they run, each with the case that shows it."""
     events = first_events(whole.case, whole.arithmetic)
     folded = folded_constants(events)
@@ -44,7 +47,7 @@ def operators_compared(runner: Runner, whole: Reference, one_step: bool) -> Iter
             except CircleError as error:
                 yield Row(place, name, "skipped", f"it cannot run alone: {error.message}"), None
                 continue
-            row = compared(runner, reference, one_step, place, name)
+            row = compared(runner, reference, comparison, place, name)
             if row.is_refused and is_folded(event, folded):
                 row = replace(row, kind="skipped", detail=f"it is folded, and refused without inputs: {row.detail}")
             yield row, reference

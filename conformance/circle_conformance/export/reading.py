@@ -10,6 +10,7 @@ from typing import Any
 import circle_ref
 from circle_conformance.cases.reference import Outputs, Reference
 from circle_conformance.export.layouts import CASE_FILE, FORMAT, LAYOUTS, MANIFEST, read_arrays
+from circle_conformance.judging.comparison import STRICT, Comparison
 from circle_recipes.catalog import Recipe
 from circle_recipes.graph import Call, Case
 from circle_ref import InvalidInputError, MalformedFileError, UnsupportedError
@@ -30,7 +31,7 @@ class StoredReference(Reference):
         self.case, self.model, self.arithmetic = case, case.model, case.arithmetic or "litert"
         self.outputs, self._bounds = list(case.outputs), list(case.bounds)
 
-    def bounds(self, one_step: bool = False) -> Outputs:  # noqa: ARG002
+    def bounds(self, comparison: Comparison = STRICT) -> Outputs:  # noqa: ARG002
         """The comparison was chosen at the export."""
         return self._bounds
 

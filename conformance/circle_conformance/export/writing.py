@@ -17,6 +17,7 @@ from circle_conformance.cases.user_cases import LeftOut
 from circle_conformance.export import c_headers
 from circle_conformance.export.folder import replacing_export
 from circle_conformance.export.layouts import CASE_FILE, FORMAT, MANIFEST, file_of, write_arrays
+from circle_conformance.judging.comparison import STRICT, Comparison
 from circle_ref import InvalidInputError, UnsupportedError
 from circle_ref.inner import entry_point, to_bytes, write_metadata
 from circle_ref.model import Model, Tensor, types
@@ -29,7 +30,7 @@ def export(
     out: Path,
     references: Iterable[Reference | LeftOut],
     layout: str = "raw",
-    one_step: bool = False,
+    comparison: Comparison = STRICT,
     format: str | None = "circle",
     may_be_empty: bool = False,
 ) -> dict[str, Any]:
@@ -50,7 +51,7 @@ def export(
                 manifest["left_out"].append(asdict(LeftOut(reference.case.id, reason)))
                 continue
             folder = _folder_name(reference.case.id, taken)
-            _write_case(draft / folder, reference, models, layout, one_step, manifest["generator"])
+            _write_case(draft / folder, reference, models, layout, comparison, manifest["generator"])
             manifest["cases"].append({"id": reference.case.id, "folder": folder})
         if not (manifest["cases"] or may_be_empty):
             named = "; ".join(f"{each['id']}: {each['reason']}" for each in manifest["left_out"][:3])
@@ -101,9 +102,9 @@ def _folder_name(id: str, taken: set[str]) -> str:
 
 
 def _write_case(
-    folder: Path, reference: Reference, models: dict[str, bytes], layout: str, one_step: bool, generator: str
+    folder: Path, reference: Reference, models: dict[str, bytes], layout: str, comparison: Comparison, generator: str
 ) -> None:
-    case, bounds = reference.case, _as_float32(reference.bounds(one_step))
+    case, bounds = reference.case, _as_float32(reference.bounds(comparison))
     folder.mkdir(parents=True)
     for name, content in models.items():
         (folder / name).write_bytes(content)
@@ -121,7 +122,7 @@ def _write_case(
         "type": main_type(case, case.id.partition("/")[0]),
         "digest": case_digest(case),
         "arithmetic": reference.arithmetic,
-        "comparison": "one-step" if one_step else "exact",
+        "comparison": comparison.mode,
         "confirmed_by": reference.confirmed_by,
         "layout": layout,
         "models": list(models),

@@ -85,7 +85,7 @@ class Campaign:
             reference = Reference(case, self._runner.arithmetic)
         except CircleError as error:
             return Outcome(Verdict("undefined" if isinstance(error, UndefinedResultError) else "refused", str(error)))
-        verdict = judge(self._runner, reference, reference.outputs, self._runner.one_step)
+        verdict = judge(self._runner, reference, reference.outputs, self._runner.comparison)
         if verdict.kind in DISAGREEMENTS and (
             fault := explanation(self._faults, self._runner, reference, verdict.kind)
         ):

@@ -59,7 +59,7 @@ def explanation(faults: Sequence[Fault], runner: Runner, reference: Reference, k
 
 def _is_right_otherwise(runner: Runner, reference: Reference, excused: Array) -> bool:
     status, outputs = runner.run(reference.case, reference.model, reference.outputs)
-    bounds = reference.bounds(runner.one_step)
+    bounds = reference.bounds(runner.comparison)
     bounds[0][0] = bounds[0][0] + excused
     with np.errstate(invalid="ignore"):
         return status == "ran" and first_mismatch(outputs, reference.outputs, lambda: bounds) is None

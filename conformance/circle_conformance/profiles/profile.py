@@ -87,6 +87,7 @@ class Profile:
     file_format: str = "circle"
     arithmetic: str = "litert"
     compare: str = "exact"
+    precision: str = "float32"
     operators: Mapping[str, tuple[str, ...]] | None = None
     """The forms of each operator, as `form_of` writes them. None claims every operator in every form."""
     limits: tuple[Limit, ...] = ()

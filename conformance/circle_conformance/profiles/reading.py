@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+from circle_conformance.judging.comparison import MODES, PRECISIONS
 from circle_conformance.judging.verdict import FAILURES
 from circle_conformance.profiles import vocabulary
 from circle_conformance.profiles.conditions import KEYS, Condition, condition_from
@@ -19,7 +20,7 @@ from circle_ref.inner import arithmetic_named, reading
 T = TypeVar("T")
 
 FORMAT = 1
-_CHOICES = {"file_format": ("circle", "tflite"), "compare": ("exact", "one-step")}
+_CHOICES = {"file_format": ("circle", "tflite"), "compare": MODES, "precision": PRECISIONS}
 _TEXTS = ("name", "description", "release", "extra", "arithmetic", *_CHOICES)
 
 

@@ -20,9 +20,10 @@ class RuntimeChoice:
     timeout: float = DEFAULT_TIMEOUT
     arithmetic: str | None = None
     compare: str | None = None
-    """Either "exact" or "one-step". Like the arithmetic, it defaults to the adapter's."""
+    """The mode of the comparison. Like the arithmetic and the precision, it defaults to the adapter's."""
     format: str | None = None
     """The kind of model file that the runtime gets. It defaults to the adapter's, and otherwise to "circle"."""
+    precision: str | None = None
 
     @property
     def name(self) -> str | None:
@@ -47,7 +48,7 @@ class RuntimeChoice:
             runner = Worker(self.runtime or "", self.timeout)
         runner.format = self.format or runner.format
         runner.arithmetic = self.arithmetic or runner.arithmetic
-        runner.one_step = self.compare == "one-step" if self.compare else runner.one_step
+        runner.comparison = runner.comparison.but(self.compare, self.precision)
         return runner
 
     def arguments(self) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from circle_conformance.cases.reference import Outputs, Reference, save_files
 from circle_conformance.judging.compare import first_mismatch
+from circle_conformance.judging.comparison import STRICT, Comparison
 from circle_conformance.judging.verdict import Verdict
 from circle_conformance.runners.workspace import Workspace
 from circle_recipes.graph import Case
@@ -24,7 +25,7 @@ R = TypeVar("R", bound="Runner")
 class Runner(ABC):
     format = "circle"
     arithmetic = "litert"
-    one_step = False
+    comparison = STRICT
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -79,11 +80,11 @@ class ProcessRunner(Runner):
         self.workspace.close()
 
 
-def judge(runner: Runner, reference: Reference, expected: Outputs, one_step: bool) -> Verdict:
+def judge(runner: Runner, reference: Reference, expected: Outputs, comparison: Comparison) -> Verdict:
     status, result = runner.run(reference.case, reference.model, expected)
     if status != "ran":
         return Verdict(status, result)
-    if problem := first_mismatch(result, expected, lambda: reference.bounds(one_step)):
+    if problem := first_mismatch(result, expected, lambda: reference.bounds(comparison)):
         runner.note_wrong_result()
         return Verdict("wrong", problem)
     return Verdict("passed")

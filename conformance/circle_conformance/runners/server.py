@@ -16,8 +16,9 @@ from typing import Any
 import numpy as np
 
 from circle_conformance.cases.user_cases import imported
+from circle_conformance.judging.comparison import Comparison
 from circle_conformance.runners.runner import FORMATS
-from circle_conformance.runtimes.adapter import NotApplicable, Runtime
+from circle_conformance.runtimes.adapter import NotApplicable, Runtime, compare_of
 from circle_ref.inner import arithmetic_named
 from circle_ref.model.types import dtype_of
 
@@ -70,7 +71,7 @@ def _serve(channel: _Channel) -> None:
     except Exception as error:
         channel.answer(("unusable", str(error.__cause__ or error)))
         return
-    channel.answer(("ready", (adapter.format, adapter.arithmetic, adapter.one_step)))
+    channel.answer(("ready", (adapter.format, adapter.arithmetic, compare_of(adapter), adapter.precision)))
     if forks:
         _fork_on_request(channel)
     while channel.order():
@@ -96,6 +97,7 @@ def _adapter(name: str) -> type[Runtime]:
     if adapter.format not in FORMATS:
         raise ValueError(f"its format must be 'circle' or 'tflite', not {adapter.format!r}")
     arithmetic_named(adapter.arithmetic)
+    Comparison(compare_of(adapter), adapter.precision)
     return adapter
 
 

@@ -12,6 +12,7 @@ from threading import Thread
 from typing import IO, Any
 
 from circle_conformance.cases.reference import Outputs
+from circle_conformance.judging.comparison import Comparison
 from circle_conformance.parallel import CAN_FORK
 from circle_conformance.runners import server
 from circle_conformance.runners.runner import DEFAULT_TIMEOUT, Answer, ProcessRunner
@@ -42,7 +43,8 @@ class Worker(ProcessRunner):
         super().__init__(name, timeout)
         self._mailbox = self.workspace.folder.with_name("mailbox")
         try:
-            self.format, self.arithmetic, self.one_step = self._start()
+            self.format, self.arithmetic, compare, precision = self._start()
+            self.comparison = Comparison(compare, precision)
         except BaseException:
             self.close()
             raise

@@ -18,8 +18,12 @@ class Runtime:
     """The kind of file that it loads: "circle" or "tflite"."""
     arithmetic: ClassVar[str] = "litert"
     """The named arithmetic that it is expected to follow."""
+    compare: ClassVar[str] = "exact"
+    """What is accepted of its requantized values: "exact", "any-rounding" or "one-step"."""
     one_step: ClassVar[bool] = False
-    """Whether it may be one step off on rescaled quantized values."""
+    """A short way to choose between "one-step" and "exact"."""
+    precision: ClassVar[str] = "float32"
+    """The type in which it may compute and store float32 tensors: "float32", "float16" or "bfloat16"."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -31,3 +35,9 @@ class Runtime:
     def run_signature(self, key: str, inputs: Mapping[str, Array]) -> Mapping[str, Array]:  # noqa: ARG002
         """The outputs of a signature by name."""
         raise NotApplicable("the adapter does not run signatures")
+
+
+def compare_of(adapter: type[Runtime]) -> str:
+    """From the last class that says so. Within one class, `compare` comes before `one_step`."""
+    settings = next(vars(each) for each in adapter.__mro__ if vars(each).keys() & {"compare", "one_step"})
+    return settings.get("compare") or ("one-step" if settings.get("one_step") else "exact")

@@ -30,10 +30,10 @@ def install_hint(name: str) -> str:
     return f"; it comes with circle-ref's extra [{extra}]" if extra else ""
 
 
-def traits_of(name: str) -> tuple[str, str, bool]:
-    """The `format`, `arithmetic` and `one_step` of a built-in adapter, which its profile states."""
+def traits_of(name: str) -> tuple[str, str, bool, str, str]:
+    """The `format`, `arithmetic`, `one_step`, `compare` and `precision` of a built-in adapter, from its profile."""
     profile = load_profile(name)
-    return profile.file_format, profile.arithmetic, profile.compare == "one-step"
+    return profile.file_format, profile.arithmetic, profile.compare != "exact", profile.compare, profile.precision
 
 
 def recorded_name(name: str) -> str:

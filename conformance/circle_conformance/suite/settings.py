@@ -32,7 +32,9 @@ class Settings:
         """The user's list, or else the one that comes with a built-in runtime, for its own standard of judging."""
         if self.known_failures:
             return KnownFailures([Path(self.known_failures)])
-        is_default = self.selection.is_suite and not (self.runtime.arithmetic or self.runtime.compare)
+        is_default = self.selection.is_suite and not (
+            self.runtime.arithmetic or self.runtime.compare or self.runtime.precision
+        )
         return KnownFailures.shipped(self.runtime.runtime or "") if is_default else KnownFailures()
 
     def fails(self, result: Result) -> bool:

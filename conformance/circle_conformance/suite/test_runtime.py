@@ -47,7 +47,7 @@ def _outcome(recipe: Recipe, runner: Runner, settings: Settings) -> tuple[str, V
     label = main_type(reference.case, recipe.operator)
     if reference.arithmetic != runner.arithmetic and not selection.exported:
         return label, Verdict("skipped", f"the case is about the arithmetic {reference.arithmetic}"), None
-    verdict = judge(runner, reference, reference.outputs, runner.one_step)
+    verdict = judge(runner, reference, reference.outputs, runner.comparison)
     if verdict.kind == "passed" and not any(reference.outputs):
         return label, Verdict("skipped", "the model has no outputs to compare"), None
     return label, verdict, reference

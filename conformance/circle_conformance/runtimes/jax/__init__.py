@@ -23,7 +23,7 @@ stablehlo.register_stablehlo_passes()
 class Jax(Runtime):
     """StableHLO's own interpreter, or else the XLA compiler, which is much slower and has no quantized types."""
 
-    format, arithmetic, one_step = traits_of("jax")
+    format, arithmetic, one_step, compare, precision = traits_of("jax")
 
     def run(self, inputs: Sequence[Array]) -> Sequence[Array]:
         model = circle_ref.load(self.path)

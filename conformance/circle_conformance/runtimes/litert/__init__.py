@@ -9,7 +9,7 @@ from circle_conformance.runtimes.tflite_api import TFLiteInterface
 
 
 class LiteRT(TFLiteInterface):
-    format, arithmetic, one_step = traits_of("litert")
+    format, arithmetic, one_step, compare, precision = traits_of("litert")
     resolver = OpResolverType.BUILTIN_REF
 
     def interpreter_for(self, content: bytes) -> Any:
@@ -18,12 +18,12 @@ class LiteRT(TFLiteInterface):
 
 class LiteRTOptimized(LiteRT):
     resolver = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
-    format, arithmetic, one_step = traits_of("litert-optimized")
+    format, arithmetic, one_step, compare, precision = traits_of("litert-optimized")
 
 
 class LiteRTXnnpack(LiteRT):
     resolver = OpResolverType.BUILTIN
-    format, arithmetic, one_step = traits_of("litert-xnnpack")
+    format, arithmetic, one_step, compare, precision = traits_of("litert-xnnpack")
 
 
 Adapter = LiteRT

@@ -17,7 +17,7 @@ from circle_ref.model.types import Array
 
 
 class LiteRTEquivalent(Runtime):
-    format, arithmetic, one_step = traits_of("litert-equivalent")
+    format, arithmetic, one_step, compare, precision = traits_of("litert-equivalent")
 
     def __init__(self, path: Path) -> None:
         model = rewritten(circle_ref.load(path))

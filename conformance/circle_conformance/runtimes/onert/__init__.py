@@ -13,7 +13,7 @@ from circle_ref.model.types import Array
 class Onert(Runtime):
     """Drives the native session. The wheel's own `infer` casts inputs in silence, and fails on all of type uint8."""
 
-    format, arithmetic, one_step = traits_of("onert")
+    format, arithmetic, one_step, compare, precision = traits_of("onert")
 
     def __init__(self, path: Path) -> None:
         self._session = infer.nnfw_session(str(path), "cpu")

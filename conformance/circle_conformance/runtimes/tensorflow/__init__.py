@@ -59,7 +59,7 @@ _IMPLIED = {"T", "U", "Tidx", "Tindex", "Tlen", "idx_out_type"}
 
 
 class TensorFlowOps(Runtime):
-    format, arithmetic, one_step = traits_of("tensorflow")
+    format, arithmetic, one_step, compare, precision = traits_of("tensorflow")
 
     def __init__(self, path: Path) -> None:
         self._model = circle_ref.load(path)

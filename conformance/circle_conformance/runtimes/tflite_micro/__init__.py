@@ -16,7 +16,7 @@ _NOT_PASSED = frozenset({"INT2", "INT4", "UINT4", "BFLOAT16", "STRING", "RESOURC
 
 
 class Micro(Runtime):
-    format, arithmetic, one_step = traits_of("tflite-micro")
+    format, arithmetic, one_step, compare, precision = traits_of("tflite-micro")
 
     def __init__(self, path: Path) -> None:
         content = path.read_bytes()
