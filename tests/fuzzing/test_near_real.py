@@ -9,6 +9,7 @@ from circle_conformance.cases.reference import run_case
 from circle_conformance.fuzzing.catalog import CHAIN, generators
 from circle_conformance.fuzzing.faults import uses_in
 from circle_conformance.judging.compare import errors, first_mismatch
+from circle_recipes.families.patterns.kit.declaring import PATTERN
 from circle_recipes.graph import Call
 
 
@@ -98,7 +99,8 @@ DISTANCES = {
 DISTANCE_OF = {name: distance for names, distance in DISTANCES.items() for name in names.split()}
 
 # These round or saturate a value and then compute on with it, so no distance holds for all of their models.
-FEEDING_BACK = {name for name in generators() if name.endswith(("RNN", "LSTM"))} | {"SVDF", "REDUCE_PROD", CHAIN}
+FEEDING_BACK = {name for name in generators() if name.endswith(("RNN", "LSTM"))} | {"SVDF", "REDUCE_PROD"}
+FEEDING_BACK |= {CHAIN, PATTERN}
 
 
 @pytest.mark.parametrize("name", DISTANCE_OF)

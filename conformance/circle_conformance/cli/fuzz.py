@@ -33,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seconds", type=shared.positive, metavar="N", help=help)
     parser.add_argument("--models", type=_count, metavar="N", help="stop after this many models")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="another seed gives other models (default: 0)")
-    help = "operators, with commas between; patterns such as 'REDUCE_*' work, and CHAIN is several in a row"
+    help = "operators, with commas between, such as 'ADD,REDUCE_*'; CHAIN and PATTERN are graphs of several"
     parser.add_argument("--op", action="append", default=[], metavar="NAMES", help=help)
     help = "the folder for the findings (default: %(default)s)"
     parser.add_argument("--out", default="circle-fuzz", metavar="FOLDER", help=help)

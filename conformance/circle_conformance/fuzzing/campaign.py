@@ -14,18 +14,19 @@ from circle_conformance.fuzzing.strategies import seeded_model, shrink
 from circle_conformance.judging.verdict import Verdict
 from circle_conformance.profiles import Fault
 from circle_conformance.runners.runner import Runner, judge
+from circle_recipes.families.patterns.kit.declaring import PATTERN
 from circle_recipes.graph import Case
 from circle_ref import CircleError, UndefinedResultError
 from circle_ref.inner import Stream, definition_name
 
 DISAGREEMENTS = ("wrong", "crashed", "timed out")
-_CHAINS_PER_ROUND = 20
+_GRAPHS_PER_ROUND = {CHAIN: 20, PATTERN: 40}
 _SHRINK_SECONDS = 20
 
 
 def schedule(operators: Sequence[str], seed: int) -> Iterator[tuple[str, str]]:
     """An operator and a seed for each model, without end. A round has a model for each generator, in seeded order."""
-    shares = {name: _CHAINS_PER_ROUND if name == CHAIN else len(generators()[name]) for name in operators}
+    shares = {name: _GRAPHS_PER_ROUND.get(name, len(generators()[name])) for name in operators}
     turns = [(name, turn) for name, share in shares.items() for turn in range(share)]
     for round in itertools.count():
         for at in Stream(f"{seed}/{round}").words((len(turns),)).argsort():

@@ -16,7 +16,7 @@ G = TypeVar("G", bound=Callable[[Sketch, str], Results])
 S = TypeVar("S", bound=Callable[[Sketch, str, Value], Value])
 
 CHAIN = "CHAIN"
-"""Stands in the place of an operator's name for chains of several."""
+"""Stands in the place of an operator's name for graphs of several, chosen at random."""
 
 
 @dataclass(frozen=True)

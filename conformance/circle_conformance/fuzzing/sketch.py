@@ -38,6 +38,8 @@ class Sketch(Graph):
         self._choose = choose
         self.is_mild = False
         """Whether to leave out wide and extreme values, which later operators could not take."""
+        self.operands: list[Value] = []
+        """The constants and further inputs so far, which a later operator may share."""
 
     def integer(self, least: int, greatest: int) -> int:
         return least + self._choose(greatest - least) if greatest > least else least
@@ -57,12 +59,19 @@ class Sketch(Graph):
     def sizes(self, count: int, greatest: int = 5, least: int = 1) -> Shape:
         return tuple(self.integer(least, greatest) for _ in range(count))
 
+    def length(self, greatest_tile: int = 64) -> int:
+        """A count of channels as in real networks: one or two of an optimized kernel's tiles, or just beside that."""
+        tile = self.pick([each for each in (4, 8, 16, 32, 64, 128) if each <= greatest_tile])
+        return tile * self.pick((1, 1, 2)) + self.pick((0, 0, 1, -1, 3))
+
     def shape(self, least_rank: int = 0, greatest_rank: int = 5, may_be_empty: bool = False) -> Shape:
-        """At most some hundreds of elements. One axis may be long enough for a runtime's vector loops."""
+        """Mostly some hundreds of elements at most. One axis may be long enough for a runtime's vector loops."""
         rank = self.integer(least_rank, greatest_rank)
         sizes = list(self.sizes(rank, 5 if rank < 4 else 3))
         if rank and self.one_in(3):
             sizes[-1 - self.integer(0, rank - 1)] = self.integer(6, 70 if rank < 3 else 18)
+        elif 0 < rank < 5 and self.one_in(6):
+            sizes[-1] = self.length(128 if rank < 3 else 64)
         if rank and may_be_empty and self.one_in(24):
             sizes[self.integer(0, rank - 1)] = 0
         return tuple(sizes)
@@ -155,7 +164,9 @@ class Sketch(Graph):
     def operand(
         self, type: Type, shape: Shape, spreads: Sequence[Spread] = MILD, between: Range | None = None
     ) -> Value:
-        return self.given(self.data(type, shape, spreads, between), type)
+        value = self.given(self.data(type, shape, spreads, between), type)
+        self.operands.append(value)
+        return value
 
     def given(self, values: ArrayLike, type: str | Type = "i32") -> Value:
         """These stored values, as a constant or at run time."""

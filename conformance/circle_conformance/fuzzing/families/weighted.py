@@ -57,6 +57,10 @@ def _window(g: Sketch, sizes: Shape, dilates: bool = True) -> tuple[Shape, dict[
     return tuple(taps), options
 
 
+def _channels(g: Sketch, usual: int) -> int:
+    return g.length() if g.one_in(4) else g.integer(1, usual)
+
+
 def _is_hybrid(g: Sketch, x: Value) -> bool:
     """Not in chains, where the least error in x could move its quantized form by a step."""
     return x.type.label == "f32" and not g.is_mild and g.flag()
@@ -67,7 +71,7 @@ def convolution(g: Sketch, op: str, x: Value) -> Value:
     channels = shape_of(x)[3]
     groups = g.pick([count for count in (1, 1, 1, 2, 3) if channels % count == 0])
     taps, options = _window(g, shape_of(x)[1:3])
-    shape = (groups * g.integer(1, 4), *taps, channels // groups)
+    shape = (groups * _channels(g, 4), *taps, channels // groups)
     weights = _weights(g, x, shape, 0, _is_hybrid(g, x), narrow=True)
     return _layer(g, op, x, [x, weights, _bias(g, x, weights, shape[0])], math.prod(shape[1:]), **options)
 
@@ -83,7 +87,7 @@ def depthwise(g: Sketch, op: str, x: Value) -> Value:
 
 @generates("CONV_2D DEPTHWISE_CONV_2D")
 def over_an_image(g: Sketch, op: str) -> Value:
-    x = g.first(g.pick(REAL), (g.integer(1, 2), *g.sizes(2, 9), g.integer(1, 8)))
+    x = g.first(g.pick(REAL), (g.integer(1, 2), *g.sizes(2, 9), _channels(g, 8)))
     return convolution(g, op, x) if op == "CONV_2D" else depthwise(g, op, x)
 
 
@@ -97,7 +101,7 @@ def _window_counts(sizes: Shape, taps: Shape, options: dict[str, Any]) -> Shape:
 
 @generates("TRANSPOSE_CONV")
 def transposed(g: Sketch, op: str) -> Value:
-    batch, sizes, (inputs, outputs) = g.integer(1, 2), g.sizes(2, 9), g.sizes(2, 4)
+    batch, sizes, (inputs, outputs) = g.integer(1, 2), g.sizes(2, 9), (_channels(g, 4), _channels(g, 4))
     taps, options = _window(g, sizes, dilates=False)
     x = g.first(g.pick(REAL), (batch, *_window_counts(sizes, taps, options), inputs))
     weights = _weights(g, x, (outputs, *taps, inputs), 0, _is_hybrid(g, x))
@@ -125,7 +129,7 @@ def volume(g: Sketch, op: str) -> Value:
 @transforms("FULLY_CONNECTED", REAL, (1, 4), may_be_empty=False)
 def fully_connected(g: Sketch, op: str, x: Value) -> Value:
     keeps, is_hybrid = g.flag(), _is_hybrid(g, x)
-    shape = (g.integer(1, 9), math.prod(shape_of(x)[-1 if keeps else -g.integer(1, 2) :]))
+    shape = (_channels(g, 9), math.prod(shape_of(x)[-1 if keeps else -g.integer(1, 2) :]))
     weights = _weights(g, x, shape, 0, is_hybrid, narrow=True)
     bias = _bias(g, x, weights, shape[0]) if g.flag() else None
     options: dict[str, Any] = {"keep_num_dims": keeps, "asymmetric_quantize_inputs": is_hybrid and g.flag()}
@@ -135,7 +139,7 @@ def fully_connected(g: Sketch, op: str, x: Value) -> Value:
 @transforms("BATCH_MATMUL", ("f32", "qi8", "qi16"), (2, 5), may_be_empty=False)
 def batch_matmul(g: Sketch, op: str, x: Value) -> Value:
     adjoint_lhs, adjoint_rhs, is_hybrid = g.flag(), g.flag(), _is_hybrid(g, x)
-    terms, columns = shape_of(x)[-2 if adjoint_lhs else -1], g.integer(1, 6)
+    terms, columns = shape_of(x)[-2 if adjoint_lhs else -1], _channels(g, 6)
     batches = g.stretching_to(tuple(g.integer(1, 2) if size == 1 else size for size in shape_of(x)[:-2]))
     shape = batches + ((columns, terms) if adjoint_rhs else (terms, columns))
     other = g.weights("qi8", shape) if is_hybrid else g.operand(g.result(x.type.label, 1), shape)

@@ -6,6 +6,8 @@ from functools import partial
 from typing import Any, TypeVar
 
 from circle_recipes import Graph, Value, cases
+from circle_recipes.catalog import recipes_in
+from circle_recipes.families import patterns
 from circle_recipes.families.patterns.kit import shape_variations  # noqa: F401 - it declares kinds
 from circle_recipes.families.patterns.kit.draft import Draft, Tensor
 from circle_recipes.families.patterns.kit.variations import KINDS, Variation
@@ -31,6 +33,9 @@ class Pattern:
         outputs = self.function(**self.forms.get(form, {}))
         return Draft([outputs] if isinstance(outputs, Tensor) else list(outputs))
 
+    def forms_in(self, dtype: str) -> Forms:
+        return self.forms if dtype == "f32" or "forms" in self.kinds[dtype] else {}
+
     def variations(self, draft: Draft, dtype: str) -> Iterator[Variation]:
         found = (each for name in self.kinds[dtype] if name != "forms" for each in KINDS[name](draft))
         return (each for each in found if each.name not in self.without)
@@ -44,12 +49,18 @@ class Pattern:
     def docs(self, dtype: str) -> Iterator[tuple[str, str]]:
         """The name of each variation that has a case in this type, and what it changes."""
         yield "plain", ""
-        for name, arguments in self.forms.items() if dtype == "f32" or "forms" in self.kinds[dtype] else ():
+        for name, arguments in self.forms_in(dtype).items():
             yield name, f"In this form, {' and '.join(f'{key} is {value}' for key, value in arguments.items())}."
         yield from ((each.name, each.doc) for each in self.variations(self.draft(), dtype))
 
 
-PATTERNS: dict[str, Pattern] = {}
+_PATTERNS: dict[str, Pattern] = {}
+
+
+def all_patterns() -> Mapping[str, Pattern]:
+    """By name."""
+    recipes_in(patterns)
+    return _PATTERNS
 
 
 def pattern(
@@ -76,11 +87,11 @@ def pattern(
             word = function.__code__.co_varnames[0]
             named = {function.__name__.replace(word, key): partial(function, value) for key, value in each.items()}
         for name, bound in named.items():
-            PATTERNS[name] = Pattern(name, function.__doc__ or "", bound, kinds, forms or {}, without.split())
+            _PATTERNS[name] = Pattern(name, function.__doc__ or "", bound, kinds, forms or {}, without.split())
             for dtype in kinds:
-                for variation, doc in PATTERNS[name].docs(dtype):
+                for variation, doc in _PATTERNS[name].docs(dtype):
                     cases(PATTERN, dtype=[dtype], variation=[variation])(
-                        _recipe(PATTERNS[name], doc, function.__module__)
+                        _recipe(_PATTERNS[name], doc, function.__module__)
                     )
         return function
 

@@ -33,12 +33,6 @@ def _make_square(draft: Draft) -> None:
 
 
 @kind
-def square(draft: Draft) -> Variations:
-    """A wrong axis fits."""
-    yield Variation("square", "All axes have one size, so that a wrong axis fits.", partial(_make_square, draft))
-
-
-@kind
 def broadcast(draft: Draft) -> Variations:
     """A constant has another shape than one value for each channel."""
 
@@ -77,8 +71,8 @@ def widening(draft: Draft) -> Variations:
         first = draft.tensors("channelwise")[0]
         first.shape = (lambda shape: (*(1,) * (len(shape) - 1), _SIDE)) if callable(first.shape) else (_SIDE,)
         for weights in first.beside.op.having("weights") if first.beside and first.beside.op else []:
-            assert isinstance(weights.shape, tuple)
-            weights.shape = (1, *weights.shape[1:])
+            if isinstance(weights.shape, tuple):
+                weights.shape = (1, *weights.shape[1:])
         draft.outputs[0] = reduce("SUM", draft.outputs[0], [-1])
 
     if draft.tensors("channelwise"):
@@ -118,8 +112,8 @@ def window(draft: Draft) -> Variations:
         _set_options(windows, stride_h=2, stride_w=1)
         _set_options([member for member in windows if member.name in POOLS], filter_height=3, filter_width=2)
         for weights in (each for member in windows for each in member.having("weights")):
-            assert isinstance(weights.shape, tuple)
-            weights.shape = (weights.shape[0], 3, 2, weights.shape[3])
+            if isinstance(weights.shape, tuple):
+                weights.shape = (weights.shape[0], 3, 2, weights.shape[3])
 
     windows = [member for _, member in draft.numbered(*_CONVOLUTIONS, *POOLS)]
     if valid := [member for member in windows if member.options["padding"] == "VALID"]:
