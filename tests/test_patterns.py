@@ -86,7 +86,7 @@ def test_no_variation_repeats_another_model():
     """They get one seed here, since their ids would otherwise give them different data."""
     seen = {}
     for pattern in all_patterns().values():
-        for variation, _ in pattern.docs("f32"):
+        for variation, _ in pattern.docs("f32") if "f32" in pattern.kinds else ():
             g = Graph(Stream(0))
             digest = case_digest(g.case("", written(g, pattern.varied("f32", variation), "f32")))
             assert seen.setdefault(digest, (pattern.name, variation)) == (pattern.name, variation)
@@ -96,6 +96,6 @@ def test_quantized_cases_keep_the_contract_and_use_their_range():
     for recipe in recipes("*/dtype=q*"):
         reference = Reference(recipe.build())
         assert "quantization-contract" not in str(circle_ref.check(reference.model)), recipe.id
-        for output in reference.outputs[0]:
+        for output in (each for each in reference.outputs[0] if each.dtype.kind != "f"):
             assert len(np.unique(output)) > 3, recipe.id
             assert np.mean(output == np.iinfo(output.dtype).max) < 0.2, recipe.id

@@ -82,6 +82,13 @@ _PRODUCERS: dict[str, Layer] = {
 }
 
 
+def _small(y: Tensor) -> Tensor:
+    """Narrows the inputs and the bias, so that y lies mostly between -1 and 1."""
+    for each in Draft([y]).tensors("input", "bias"):
+        each.between = (-1.25, 1.25) if each.role == "input" else (0.1, 0.4)
+    return y
+
+
 def _only(*names: str) -> dict[str, Layer]:
     return {name: _PRODUCERS[name] for name in names}
 
@@ -105,13 +112,13 @@ def producer_relu6(producer: Layer) -> Tensor:
 @pattern("activation clamps", qi8="activation", each=_only("conv", "add"))
 def producer_relu1(producer: Layer) -> Tensor:
     """A RELU_N1_TO_1 that can become a fused activation."""
-    return op("RELU_N1_TO_1", producer())
+    return op("RELU_N1_TO_1", _small(producer()))
 
 
 @pattern("", qi8="", each=_only("conv", "dense", "add"))
 def producer_tanh(producer: Layer) -> Tensor:
     """A TANH, which the schema can fuse but most kernels cannot."""
-    return op("TANH", producer())
+    return op("TANH", _small(producer()))
 
 
 _LIMITS = {"below_zero": {"low": -5, "high": -1}, "above_zero": {"low": 1, "high": 5}}

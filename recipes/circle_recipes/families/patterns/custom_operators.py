@@ -1,5 +1,6 @@
 """TensorFlow operators that a converter left as custom ones, and that a compiler turns into builtin ones."""
 
+from array import array
 from typing import Any
 
 from circle_recipes.families.patterns.kit import words as w
@@ -48,9 +49,10 @@ def custom_split_v(used: Shape = (0, 1, 2)) -> list[Tensor]:
 @pattern("", forms={"same_padding": {"padding": "SAME"}, "two_channels": {"channels": 2}})
 def custom_max_pool_with_argmax(padding: str = "VALID", channels: int = 1) -> list[Tensor]:
     """MaxPoolWithArgmax, which can be spelled out in builtin operators."""
+    two_by_two = array("i", [1, 2, 2, 1])  # A typed vector, as TensorFlow's converter writes it.
     window: dict[str, Any] = {
-        "ksize": [1, 2, 2, 1],
-        "strides": [1, 2, 2, 1],
+        "ksize": two_by_two,
+        "strides": two_by_two,
         "padding": padding,
         "include_batch_in_index": False,
     }
