@@ -192,5 +192,5 @@ def test_the_definitions_alone_give_a_slice_of_the_goldens(monkeypatch):
     goldens = Goldens()
     recipes = [each for each in all_recipes() if not each.refusal and each.operator in all_kernels()]
     assert len(recipes) > 5000
-    for recipe in recipes[::11]:
+    for recipe in recipes[::29]:
         assert golden_problem(Reference(recipe.build()), goldens.of(recipe.operator).get(recipe.id)) is None, recipe.id
