@@ -90,3 +90,12 @@ def test_filter_scales_belong_to_the_output_channels_with_a_warning():
     with pytest.warns(UserWarning, match="quantized_dimension"):
         assert run(g, output).ravel().tolist() == [11, 22]
     assert run(g, output, "real").ravel().tolist() == [21, 21]
+
+
+@pytest.mark.parametrize("op", ["CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "BATCH_MATMUL"])
+def test_a_quantized_input_outside_the_contract_is_not_taken_for_a_hybrid_one(op):
+    g, with_zero_point = Graph(Stream(op)), quantized("qi16", 0.001, 5)
+    x = g.input(with_zero_point, (1, 4, 4, 1))
+    shape, options = ((1, 1, 1, 1), {"stride_h": 1, "stride_w": 1}) if "CONV" in op else ((1, 1), {})
+    output = g.op(op, x, g.constant(np.full(shape, 100), quantized("qi8", 0.005)), out=with_zero_point, **options)
+    np.testing.assert_array_equal(run(g, output), run(g, output, "real"))

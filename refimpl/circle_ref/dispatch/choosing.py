@@ -140,7 +140,9 @@ def _declares_type(choice: KernelChoice) -> bool:
 
 
 def _stands_in(choice: KernelChoice) -> bool:
-    return choice.kernel.computes_on_reals and choice.main is not None and choice.main.is_encoded
+    """Whether it serves as dequantize, compute, quantize. A hybrid kernel does not: it rounds its input again."""
+    kernel, main = choice.kernel, choice.main
+    return kernel.computes_on_reals and kernel.rule != "hybrid" and main is not None and main.is_encoded
 
 
 def _meets_conditions(choice: KernelChoice) -> bool:

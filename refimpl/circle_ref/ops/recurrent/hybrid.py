@@ -17,7 +17,7 @@ def _is_hybrid(node: Node) -> bool:
     """
     groups = [each if isinstance(each, tuple) else (each,) for each in node.operands.values()]
     has_int8 = any(spec and is_symmetric(spec.as_hybrid_weights, "qi8") for group in groups for spec in group)
-    return has_int8 and node["x"].label == "f32" and node.options.get("kernel_type", "FULL") == "FULL"
+    return has_int8 and node.options.get("kernel_type", "FULL") == "FULL"
 
 
 def with_hybrid_form(operator: str, accuracy: Accuracy) -> Callable[[F], F]:
