@@ -70,7 +70,7 @@ def first_event(operator, case):
 
 
 def rank(event, golden):
-    """A case named `example` is first. Then count ordinary values, a confirmation, plain types, and a small size."""
+    """A case whose name ends in `example` is first. Then count ordinary values, a confirmation, plain types, and a small size."""
     arrays = [*(each.values for each in event.inputs if each), *event.outputs]
     numbers = [np.abs(each.astype(complex)) for each in arrays if each.dtype.kind not in "Ob"]
     is_extreme = any(not (each < 1000).all() or ((each > 0) & (each < 1e-4)).any() for each in numbers)
@@ -83,7 +83,7 @@ def rank(event, golden):
     label = event.choice.main and event.choice.main.label
     is_plain = label in ("f32", "i32", "bool") and event.choice.rule == "plain"
     distance = abs(sum(each.size for each in arrays) - BEST_ELEMENTS)
-    if golden.id.endswith("/example"):
+    if golden.id.endswith("example"):
         return (0,)
     return golden.edition, is_extreme, is_dull, confirmation(golden.confirmed_by) != "runtime", not is_plain, distance
 

@@ -103,7 +103,7 @@ def test_ops_lists_every_code(capsys):
 def test_ops_shows_a_specification_or_the_nearest_name(capsys):
     assert main(["ops", "conv_2d"]) == 0
     entry = capsys.readouterr().out
-    assert all(part in entry for part in ("`stride_w`", "cannot be shared among", "result: f32"))
+    assert all(part in entry for part in ("`stride_w`", "Applies when", "cannot be shared among", "result: f32"))
     assert main(["ops", "CONV2D"]) == 2
     assert "the nearest is CONV_2D" in capsys.readouterr().err
 

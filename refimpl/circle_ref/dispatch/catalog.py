@@ -81,7 +81,9 @@ def _paragraphs(name: str, facts: dict[str, Any]) -> Iterator[str]:
             + (f". No effect: {ignored[field.name].rstrip('.')}." if field.name in ignored else "")
             for field in schema.fields_of(table).values()
         )
-    for kernel in kernels:
+    for kernel in sorted(
+        kernels, key=lambda kernel: kernel.is_special
+    ):  # The general one says what the operator means.
         yield from _form(kernel)
     yield from _from_cases(_evidence().get(name, {}))
 
@@ -105,6 +107,7 @@ def _form(kernel: Kernel) -> Iterator[str]:
     yield "\n".join(
         [
             f"- Types: {labels}" + ("; other quantized types through real numbers" if stands_in else ""),
+            *([f"- Applies when {kernel.applies_when}"] if kernel.applies_when else []),
             *([f"- Rule: {kernel.rule}"] if kernel.rule else []),
             f"- Tolerance: `{kernel.accuracy.description}`",
             f"- Source: {kernel.source}",
