@@ -16,6 +16,7 @@ from circle_recipes.families.production.layers import (
     SLIDES,
     UINT8,
     USUAL_SLIDES,
+    Slide,
     convolution,
     slides,
 )
@@ -86,6 +87,12 @@ def depth_multipliers(g: Graph, widening: Shape, **layer: Any) -> Value:
 def atrous(g: Graph, op: str, **layer: Any) -> Value:
     """Dilated filters, also ones that reach past both borders, which must stay off the paths for dense filters."""
     return convolution(g, op, **layer)
+
+
+@cases([CONV, DEPTHWISE], form=FLOAT | INT8, dilations=[(2, 1), (1, 2)], channels=[(16, 16), (4, 16)])
+def one_axis_dilated(g: Graph, op: str, **layer: Any) -> Value:
+    """A layer that would take a fast path, but for the dilation of one axis."""
+    return convolution(g, op, image=(1, 6, 7), taps=(3, 3), slide=Slide("SAME"), **layer)
 
 
 _UNBIASED: dict[str, Any] = {

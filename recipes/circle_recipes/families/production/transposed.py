@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from circle_recipes import Graph, Value, pairwise
+from circle_recipes import Graph, Value, cases, pairwise
 from circle_recipes.families.production.layers import (
     ENDINGS,
     FLOAT,
@@ -59,6 +59,12 @@ def side_by_side(g: Graph, taps: Shape, padding: str, **layer: Any) -> Value:
 def wide_strides(g: Graph, **layer: Any) -> Value:
     """Strides beyond the filter, which leave only the bias in between, and outputs narrower than one stride."""
     return transposed_convolution(g, **layer)
+
+
+@cases(TRANSPOSED, form=FLOAT | INT8, slide=slides("SAME-3x1", "SAME-2x3", "VALID-3x2"))
+def one_wide_stride(g: Graph, **layer: Any) -> Value:
+    """A deep layer that would run as a convolution with a reversed filter, but for the stride of one axis."""
+    return transposed_convolution(g, image=(1, 3, 4), channels=(24, 9), taps=(3, 3), **layer)
 
 
 @pairwise(
