@@ -4,9 +4,9 @@ import json
 
 import numpy as np
 import pytest
-from circle_conformance.goldens import golden_problem, refreshed
-from circle_conformance.reference import Reference
 
+from circle_conformance.cases.goldens import golden_problem, refreshed
+from circle_conformance.cases.reference import Reference
 from circle_golden.arrays import Frozen
 from circle_golden.store import EDITION, Golden, Goldens
 from circle_recipes import Graph
