@@ -70,7 +70,7 @@ def first_event(operator, case):
 
 
 def rank(event, golden):
-    """A case whose name ends in `example` is first. Then count ordinary values, a confirmation, plain types, and a small size."""
+    """A case whose name ends in `example` is first. Then come ordinary values, confirmed cases and small ones."""
     arrays = [*(each.values for each in event.inputs if each), *event.outputs]
     numbers = [np.abs(each.astype(complex)) for each in arrays if each.dtype.kind not in "Ob"]
     is_extreme = any(not (each < 1000).all() or ((each > 0) & (each < 1e-4)).any() for each in numbers)

@@ -70,6 +70,7 @@ def test_every_promised_flag_is_understood(line, monkeypatch):
 
 @pytest.mark.parametrize("edition", RELEASED_IDS)
 def test_no_released_case_is_renamed_or_removed(edition):
+    """An edit to a `@pairwise` declaration renames its cases. Leave it as it is, and stack another."""
     goldens = Goldens()
     cases = [(recipe.id, goldens.of(recipe.operator).get(recipe.id)) for recipe in all_recipes() if not recipe.refusal]
     ids = sorted(id for id, golden in cases if golden and golden.edition == edition)

@@ -1,7 +1,7 @@
 """The `g` of a recipe: a builder that also draws the case's data."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -62,6 +62,7 @@ class Graph:
         self.inputs: list[Value] = []
         self.arithmetic: str | None = None
         self.files: dict[str, Model] = {}
+        self.misalignment = 0
         self._calls: list[Call] = []
 
     def type(self, dtype: TypeLike, between: Range | None = None) -> Type:
@@ -197,4 +198,5 @@ class Graph:
         self.returns(*([outputs] if isinstance(outputs, Value) else outputs))
         if not self._calls:
             self.call()
-        return Case(id, self.builder.build(), tuple(self._calls), self.arithmetic, self.files)
+        model = replace(self.builder.build(), misalignment=self.misalignment)
+        return Case(id, model, tuple(self._calls), self.arithmetic, self.files)

@@ -1,6 +1,5 @@
 """The production cases: their ids stay, their results depend on their data, and they notice lost channels."""
 
-import hashlib
 import itertools
 from collections import defaultdict
 
@@ -10,7 +9,6 @@ import pytest
 from circle_conformance.cases.reference import Reference
 from circle_conformance.judging.compare import first_mismatch
 from circle_conformance.judging.comparison import Comparison
-from circle_golden.store import Goldens
 from circle_recipes.catalog import recipes_in
 from circle_recipes.covering import covering_rows
 from circle_recipes.families import production
@@ -42,13 +40,6 @@ def test_few_rows_hold_every_pair(sizes):
     for a, b in itertools.combinations(range(len(sizes)), 2):
         assert {(row[a], row[b]) for row in rows} == set(itertools.product(range(sizes[a]), range(sizes[b])))
     assert len(rows) <= 2 * np.prod(sorted(sizes)[-2:])
-
-
-def test_the_ids_of_edition_2_have_not_moved():
-    """An edit to a `@pairwise` declaration renames its cases. Leave it as it is, and stack another."""
-    store = Goldens()
-    ids = sorted(r.id for op, recipes in RECIPES.items() for r in recipes if store.of(op)[r.id].edition == 2)
-    assert (len(ids), hashlib.sha256(" ".join(ids).encode()).hexdigest()[:16]) == (3178, "73bafcdf74e1e4f8")
 
 
 def test_every_recipe_says_what_it_tests():

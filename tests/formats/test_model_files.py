@@ -10,7 +10,7 @@ from model_samples import CIRCLE_ONLY, TFLITE_ONLY, changed_options, everything,
 
 from circle_conformance.cases.bindings import differences_from_bindings
 from circle_conformance.cases.roundtrip import assert_round_trip
-from circle_ref import InvalidInputError, InvalidModelError, UnsupportedError
+from circle_ref import Builder, InvalidInputError, InvalidModelError, UnsupportedError
 from circle_ref.formats import load, save, to_bytes
 from circle_ref.formats.flatbuffer import writer
 from circle_ref.model import Buffer, Model, Options, Quantization, Subgraph, Tensor, schema
@@ -166,3 +166,12 @@ def test_changing_a_bytearray_after_loading_does_not_change_the_model():
     loaded = load(data)
     data[-1] = 0
     assert loaded == model
+
+
+@pytest.mark.parametrize("misalignment", [0, 4, 12])
+def test_constants_can_be_written_unaligned(misalignment):
+    b = Builder()
+    b.constant(np.frombuffer(b"the constant", np.uint8))
+    data = to_bytes(replace(b.build(), misalignment=misalignment))
+    assert data.index(b"the constant") % 16 == misalignment
+    assert load(data) == b.build()

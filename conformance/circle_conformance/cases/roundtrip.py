@@ -1,6 +1,7 @@
 """Checks that a model survives being written and read."""
 
 import importlib.util
+from dataclasses import replace
 
 from circle_conformance.cases.bindings import differences_from_bindings
 from circle_ref import UnsupportedError, load
@@ -25,7 +26,8 @@ def assert_round_trip(model: Model) -> None:
             continue
         read_back, expected = load(data), model if format == "circle" else with_needed_versions(model)
         assert read_back == expected, f"the model differs after it is written as .{format} and read"
-        assert to_bytes(read_back, format) == data, f"writing the .{format} file a second time gives other bytes"
+        again = to_bytes(replace(read_back, misalignment=model.misalignment), format)
+        assert again == data, f"writing the .{format} file a second time gives other bytes"
         if format == "circle" or _HAS_LITERT:
             differences = differences_from_bindings(expected, data)
             assert not differences, f"the generated bindings read another model from the .{format} file: {differences}"

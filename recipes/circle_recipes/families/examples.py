@@ -1,5 +1,7 @@
 """Cases that are small enough to follow by hand. The operator reference shows them."""
 
+from typing import Any
+
 import numpy as np
 
 from circle_recipes import Graph, Value, cases
@@ -12,7 +14,7 @@ _FILTER = np.array([[1, 0], [0, 10]]).reshape(1, 2, 2, 1)
 def example(g: Graph, op: str) -> Value:
     """A 2x2 filter on a 3x3 image. SAME pads the last row and the last column."""
     operands = g.input("f32", values=_IMAGE), g.constant(_FILTER, "f32"), g.constant([0.5], "f32")
-    depthwise = {"depth_multiplier": 1} if op == "DEPTHWISE_CONV_2D" else {}
+    depthwise: dict[str, Any] = {"depth_multiplier": 1} if op == "DEPTHWISE_CONV_2D" else {}
     return g.op(op, *operands, padding="SAME", stride_h=1, stride_w=1, **depthwise)
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from circle_ref.errors import UnsupportedError
+from circle_ref.errors import UnsupportedError, require
 from circle_ref.formats.flatbuffer import writer
 from circle_ref.formats.packed_files import archive_placed
 from circle_ref.formats.tables import Format
@@ -24,11 +24,15 @@ def model_pieces(model: Model, format: Format) -> list[writer.Piece]:
 
 
 def _flatbuffer(model: Model, format: Format) -> list[writer.Piece]:
+    def written(append_all: bool) -> list[writer.Piece]:
+        return writer.write(format.model, _model(model, format, append_all), format.identifier, model.misalignment)
+
+    require(model.misalignment % 4 == 0, f"misalignment must be a multiple of 4, not {model.misalignment}")
     try:
         try:
-            return writer.write(format.model, _model(model, format, append_all=False), format.identifier)
+            return written(append_all=False)
         except writer.TooLargeError:
-            return writer.write(format.model, _model(model, format, append_all=True), format.identifier)
+            return written(append_all=True)
     except UnsupportedError as error:
         raise UnsupportedError(f"a .{format.name} file cannot hold {error.message}") from None
 

@@ -243,6 +243,8 @@ class Model:
     """The file that the model was loaded from. RUN_MODEL looks for its callee beside it."""
     packed_files: bytes | None = field(default=None, compare=False)
     """The zip archive at the end of the file, with the associated files of TFLite's metadata."""
+    misalignment: int = field(default=0, compare=False)
+    """Write each constant this many bytes past a multiple of 16, as older converters do. Loading gives 0."""
 
     def __repr__(self) -> str:
         operators = sum(len(subgraph.operators) for subgraph in self.subgraphs)

@@ -36,11 +36,11 @@ class TooLargeError(UnsupportedError):
     """The tables and their inline blobs pass what a flatbuffer's offsets can span."""
 
 
-def write(root: Table, value: Any, identifier: bytes) -> list[Piece]:
+def write(root: Table, value: Any, identifier: bytes, misalignment: int = 0) -> list[Piece]:
     """The file, in pieces. An UnsupportedError's message names the thing that the tables cannot hold."""
     writer = _Writer(identifier)
     writer.point(0, writer.table(root, value))
-    return writer.finish()
+    return writer.finish(misalignment)
 
 
 @dataclass(frozen=True)
@@ -166,11 +166,11 @@ class _Writer:
         self.head[first] = kind.tags.numbers[name]
         self.point(second, self.table(kind.table_named(name), value))
 
-    def finish(self) -> list[Piece]:
+    def finish(self, misalignment: int) -> list[Piece]:
         pieces: list[Piece] = [self.head]
         end = len(self.head)
         for at, data in self.inline:
-            padding = -(end + 4) % _BLOB_ALIGNMENT
+            padding = (misalignment - end - 4) % _BLOB_ALIGNMENT
             vector = end + padding
             end = vector + 4 + data.nbytes
             if end > MAX_FLATBUFFER_BYTES:
