@@ -17,7 +17,7 @@ from circle_conformance.judging.comparison import STRICT
 from circle_conformance.runners.worker import Worker
 from circle_recipes.graph import Call, Case
 from circle_ref import InvalidInputError
-from circle_ref.inner import Inputs, bound_inputs, entry_point
+from circle_ref.inner import ArithmeticSource, Inputs, bound_inputs, entry_point
 from circle_ref.model import Model
 from circle_ref.model.types import Array
 
@@ -38,7 +38,7 @@ class Oracle:
         inputs: Inputs | None = None,
         *,
         signature: str | None = None,
-        arithmetic: str | None = None,
+        arithmetic: ArithmeticSource | None = None,
         one_step: bool | None = None,
         compare: str | None = None,
         precision: str | None = None,
@@ -71,7 +71,7 @@ class Oracle:
         outputs: Any,
         *,
         signature: str | None = None,
-        arithmetic: str = "litert",
+        arithmetic: ArithmeticSource = "litert",
         one_step: bool | None = None,
         compare: str | None = None,
         precision: str | None = None,
@@ -133,7 +133,9 @@ def _tolerance(expected: Array, rtol: float, atol: float) -> Array | float:
     return atol + rtol * np.nan_to_num(abs(widened(expected))) if is_number else 0
 
 
-def _reference(source: ModelSource, inputs: Inputs | None, signature: str | None, arithmetic: str) -> Reference:
+def _reference(
+    source: ModelSource, inputs: Inputs | None, signature: str | None, arithmetic: ArithmeticSource
+) -> Reference:
     model = source if isinstance(source, Model) else circle_ref.load(source)
     entry = entry_point(model, signature)
     if not entry.outputs:

@@ -15,6 +15,7 @@ from circle_conformance.export.reading import StoredCase, StoredReference, expor
 from circle_golden.store import Goldens
 from circle_recipes.catalog import Recipe, all_recipes
 from circle_ref import CircleError, InvalidInputError, UnsupportedError
+from circle_ref.inner import ArithmeticSource
 from circle_ref.model import types
 
 
@@ -100,7 +101,7 @@ class Selection:
             return Goldens(self.goldens)
         return Goldens() if self.is_suite else None
 
-    def reference(self, recipe: Recipe, arithmetic: str) -> Reference:
+    def reference(self, recipe: Recipe, arithmetic: ArithmeticSource) -> Reference:
         """The case with its expected outputs: those exported, else its golden's, else the interpreter's."""
         case = recipe.build()
         if isinstance(case, StoredCase):

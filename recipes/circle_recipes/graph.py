@@ -12,6 +12,7 @@ from circle_ref.model import Model, types
 from circle_ref.model.builder import Builder
 from circle_ref.model.graph import Shape
 from circle_ref.model.types import Array
+from circle_ref.quantization.arithmetic import Arithmetic
 from circle_ref.seeded import Stream
 
 TypeLike = str | Type
@@ -47,7 +48,7 @@ class Case:
     id: str
     model: Model
     calls: tuple[Call, ...]
-    arithmetic: str | None = None
+    arithmetic: str | Arithmetic | None = None
     """Set for a case whose purpose is one named arithmetic."""
     files: Mapping[str, Model] = field(default_factory=dict)
     """Other models that must lie beside this one, by file name."""

@@ -16,12 +16,15 @@ from circle_ref.errors import (
 from circle_ref.execution.interpreter import Interpreter, run
 from circle_ref.execution.seeded_inputs import seeded_inputs
 from circle_ref.formats import load, save
+from circle_ref.formats.arithmetics import load_arithmetic
 from circle_ref.limits import Limits
 from circle_ref.model import Model
 from circle_ref.model.builder import Builder, affine
 from circle_ref.model.findings import Finding
+from circle_ref.quantization.arithmetic import Arithmetic
 
 __all__ = [
+    "Arithmetic",
     "Builder",
     "CircleError",
     "Finding",
@@ -40,6 +43,7 @@ __all__ = [
     "custom_kernel",
     "dequantize",
     "load",
+    "load_arithmetic",
     "quantize",
     "run",
     "save",

@@ -11,6 +11,13 @@ from circle_ref.entry import Entry, Inputs, bound_inputs, entry_point
 from circle_ref.execution.events import Event, Observer
 from circle_ref.execution.interpreter import kernel_choices, observed_run
 from circle_ref.formats import to_bytes
+from circle_ref.formats.arithmetics import (
+    PRESETS,
+    ArithmeticSource,
+    arithmetic_document,
+    arithmetic_from,
+    name_or_value,
+)
 from circle_ref.formats.foreign import reading
 from circle_ref.formats.nnpackage import write_metadata
 from circle_ref.formats.opening import read_input
@@ -20,11 +27,13 @@ from circle_ref.formats.tensor_files.npy import read_npz
 from circle_ref.formats.tensor_files.raw import read_raw_file
 from circle_ref.limits import checked_shape, limited_by
 from circle_ref.progress import Progress
-from circle_ref.quantization.arithmetic import arithmetic_named
 from circle_ref.quantization.tensors import Operand, TensorSpec
 from circle_ref.seeded import Stream
+from circle_ref.spelling import no_such
 
 __all__ = [
+    "PRESETS",
+    "ArithmeticSource",
     "Entry",
     "Event",
     "Forgiving",
@@ -36,7 +45,8 @@ __all__ = [
     "Stream",
     "TensorSpec",
     "all_kernels",
-    "arithmetic_named",
+    "arithmetic_document",
+    "arithmetic_from",
     "blaming_seeded_inputs",
     "bound_inputs",
     "checked_shape",
@@ -47,6 +57,8 @@ __all__ = [
     "keeping_inputs",
     "kernel_choices",
     "limited_by",
+    "name_or_value",
+    "no_such",
     "observed_run",
     "read_input",
     "read_npz",

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
-from circle_ref.quantization.requantize import RULES, Multiplier, requantize
+from circle_ref.quantization.requantize import Multiplier, requantize
+from circle_ref.quantization.rules import RULES
 
 
-@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
 def test_nothing_wraps_around(rule):
     assert requantize(np.array([-1, 0, 3]), 2.0**20, rule).tolist() == [-(2**20), 0, 3 * 2**20]
     assert requantize(np.array([-1, 0, 1]), 2.0**40, rule).tolist() == [-(2**32), 0, 2**32]

@@ -11,6 +11,7 @@ import circle_ref
 from circle_recipes import Graph, quantized
 from circle_ref.quantization import fixed_point
 from circle_ref.quantization.requantize import Multiplier, requantize
+from circle_ref.quantization.rules import RULES
 from circle_ref.seeded import Stream
 from circle_ref.windows import Window
 
@@ -48,7 +49,7 @@ def test_requantization(page, ratio):
     assert page.multiplier(ratio) == (mantissa, shift)
     for rule in ("double_rounding", "double_rounding_up", "short_multiplier", "float64"):
         arguments = [ratio] if rule == "float64" else page.multiplier(ratio)
-        assert requantize(np.array(values), ratio, rule).tolist() == [
+        assert requantize(np.array(values), ratio, RULES[rule]).tolist() == [
             getattr(page, rule)(v, *arguments) for v in values
         ]
 

@@ -1,5 +1,6 @@
 """Each quicker twin in fast/ gives the numbers of the plain definition that names it."""
 
+from typing import get_args
 from unittest import mock
 
 import numpy as np
@@ -20,7 +21,9 @@ from circle_ref.fast import requantize as fast_requantize
 from circle_ref.ops import addition, softmax
 from circle_ref.ops.recurrent.lstm import integer_cells
 from circle_ref.quantization import accumulators, fixed_point, requantize
-from circle_ref.quantization.requantize import RULES, Multiplier
+from circle_ref.quantization.requantize import Multiplier
+from circle_ref.quantization.rounding import Mode
+from circle_ref.quantization.rules import RULES, Rule
 
 PROPERTIES = {}
 
@@ -57,27 +60,37 @@ def multipliers(draw, shape):
 
 
 @st.composite
+def rules(draw):
+    if draw(st.booleans()):
+        return draw(st.sampled_from(list(RULES.values())))
+    modes = tuple(draw(st.lists(st.sampled_from(get_args(Mode)), min_size=1, max_size=2)))
+    places = [{}, {"first_shift": 7}, {"second_shift": 2}, {"shift_first": True}] if len(modes) == 2 else [{}]
+    return Rule(draw(st.sampled_from([2, 8, 16, 31, 32])), modes, **draw(st.sampled_from(places)))
+
+
+@st.composite
 def accumulator_values(draw, shape, bits):
     """Small ones land on ties, and the ends of a width test what fits."""
     peak = 2 ** draw(st.sampled_from(bits))
     return draw(arrays(np.int64, shape, elements=st.integers(-peak, peak) | st.sampled_from([-peak, peak])))
 
 
-@twin_of(requantize._requantized)
+@twin_of(requantize.multiplied)
 def requantization(draw):
     shape = draw(st.sampled_from([(), (8,)]))
     multiplier = draw(multipliers(draw(st.sampled_from([(), shape]))))
-    return draw(accumulator_values(shape, [4, 8, 31, 32, 47, 48, 60])), multiplier, draw(st.sampled_from(list(RULES)))
+    rule = draw(rules())
+    return draw(accumulator_values(shape, [4, 8, 31, 32, 47, 48, 60])), multiplier.for_rule(rule), rule
 
 
 @twin_of(accumulators._output_stage)
 def output_stage(draw):
     sum_type, bits = draw(st.sampled_from([(np.float32, [4, 24]), (np.float64, [4, 31, 47, 52])]))
     sums, bias = draw(accumulator_values((5, 3), bits)).astype(sum_type), draw(accumulator_values((3,), [2, 30, 60]))
-    multiplier, rule = draw(multipliers(draw(st.sampled_from([(1,), (3,)])))), draw(st.sampled_from(list(RULES)))
+    multiplier, rule = draw(multipliers(draw(st.sampled_from([(1,), (3,)])))), draw(rules())
     zero_point = draw(st.integers(-128, 127))
     clamp = draw(st.sampled_from([-(2**15), zero_point - 1, zero_point])), 2**15 - 1
-    return sums, bias, multiplier, rule, zero_point, clamp, np.dtype(np.int16)
+    return sums, bias, multiplier.for_rule(rule), rule, zero_point, clamp, np.dtype(np.int16)
 
 
 @twin_of(accumulators._in_accumulator_type)
@@ -151,7 +164,13 @@ def transposed_convolution(draw):
 @twin_of(addition._raised)
 def common_scale(draw):
     stored = draw(bytes_as(draw(st.sampled_from([np.int8, np.uint8, np.int16])), (2, 9)))
-    return stored.T, draw(st.integers(-256, 256)), draw(st.sampled_from([7, 20])), draw(st.floats(2**-9, 0.5))
+    return (
+        stored.T,
+        draw(st.integers(-256, 256)),
+        draw(st.sampled_from([7, 20])),
+        draw(st.floats(2**-9, 0.5)),
+        draw(rules()),
+    )
 
 
 @twin_of(softmax._fixed_exponents)

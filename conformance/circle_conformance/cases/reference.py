@@ -13,7 +13,16 @@ import circle_ref
 from circle_conformance.judging.bounds import ErrorProbe
 from circle_conformance.judging.comparison import EXACT, STRICT, Comparison
 from circle_recipes.graph import Case
-from circle_ref.inner import Event, Observer, blaming_seeded_inputs, definition_name, kernel_choices, observed_run
+from circle_ref.inner import (
+    ArithmeticSource,
+    Event,
+    Observer,
+    blaming_seeded_inputs,
+    definition_name,
+    kernel_choices,
+    name_or_value,
+    observed_run,
+)
 from circle_ref.model import Model, Tensor, types
 from circle_ref.model.graph import Shape
 from circle_ref.model.types import Array
@@ -22,7 +31,7 @@ Outputs = list[list[Array]]
 """The arrays of each call."""
 
 
-def run_case(case: Case, arithmetic: str | None = None, observer: Observer | None = None) -> Outputs:
+def run_case(case: Case, arithmetic: ArithmeticSource | None = None, observer: Observer | None = None) -> Outputs:
     with _beside_its_files(case) as model:
         interpreter = circle_ref.Interpreter(model, arithmetic=case.arithmetic or arithmetic or "litert")
         outputs = []
@@ -65,12 +74,12 @@ class Reference:
     confirmed_by: tuple[str, ...] = ()
     """The independent runtimes that are known to give these outputs."""
 
-    def __init__(self, case: Case, arithmetic: str | None = None) -> None:
+    def __init__(self, case: Case, arithmetic: ArithmeticSource | None = None) -> None:
         self.case = case
-        self.arithmetic = case.arithmetic or arithmetic or "litert"
+        self.arithmetic = name_or_value(case.arithmetic or arithmetic or "litert")
         self._shapes: dict[tuple[int | None, int], list[Shape]] = {}
         self.operators_run = 0
-        self.outputs = run_case(case, arithmetic, self._note_shapes)
+        self.outputs = run_case(case, self.arithmetic, self._note_shapes)
 
     def _note_shapes(self, event: Event) -> None:
         self.operators_run += 1

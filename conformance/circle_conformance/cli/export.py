@@ -21,7 +21,7 @@ from circle_conformance.reports.summary import left_out_lines
 from circle_conformance.selection import Selection, may_lack_a_result
 from circle_recipes.catalog import Recipe
 from circle_ref import CircleError, InvalidInputError
-from circle_ref.inner import Progress, frame, keeping_inputs
+from circle_ref.inner import PRESETS, ArithmeticSource, Progress, frame, keeping_inputs, name_or_value
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -50,14 +50,15 @@ def main(options: argparse.Namespace) -> int:
         raise InvalidInputError("--layout nnpackage holds a .circle model, and does not go with --format tflite")
     options.recipes += options.sources
     require_replaceable(Path(options.out))
-    require_outside(Path(options.out), [*options.recipes, *chain.from_iterable(options.inputs)])
+    arithmetic_file = [] if options.arithmetic in PRESETS else [options.arithmetic]
+    require_outside(Path(options.out), [*options.recipes, *arithmetic_file, *chain.from_iterable(options.inputs)])
     selection = shared.selection(options)
     has_calls = options.inputs or options.signature or options.steps is not None or options.seed is not None
     recipes = [_one_model(options)] if has_calls else selection.cases
     comparison, is_shard = STRICT.but(options.compare, options.precision), options.shard[1] > 1
     with Progress("cases", len(recipes)) as progress:
         passed_over = [] if has_calls else [*_refusals(selection), *selection.left_out]
-        references = chain(passed_over, _references(selection, recipes, options.arithmetic, progress))
+        references = chain(passed_over, _references(selection, recipes, name_or_value(options.arithmetic), progress))
         manifest = export(
             Path(options.out), references, options.layout, comparison, options.format, may_be_empty=is_shard
         )
@@ -83,7 +84,7 @@ def _refusals(selection: Selection) -> list[LeftOut]:
 
 
 def _references(
-    selection: Selection, recipes: Sequence[Recipe], arithmetic: str, progress: Progress
+    selection: Selection, recipes: Sequence[Recipe], arithmetic: ArithmeticSource, progress: Progress
 ) -> Iterator[Reference | LeftOut]:
     for recipe in recipes:
         progress.advance()

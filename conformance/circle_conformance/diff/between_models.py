@@ -9,7 +9,7 @@ from circle_conformance.diff.rows import Row, largest_error
 from circle_conformance.judging.compare import errors, mismatch
 from circle_recipes.graph import Call, Case
 from circle_ref import CircleError, InvalidInputError
-from circle_ref.inner import Entry, Operand, TensorSpec, entry_point
+from circle_ref.inner import ArithmeticSource, Entry, Operand, TensorSpec, entry_point
 from circle_ref.model import Model, Signature, Tensor, TensorMap, types
 from circle_ref.model.findings import Place
 from circle_ref.model.types import Array
@@ -23,7 +23,7 @@ class _Computed:
 
 
 def models_compared(
-    first: Model, second: Model, call: Call, arithmetic: str, tolerance: float
+    first: Model, second: Model, call: Call, arithmetic: ArithmeticSource, tolerance: float
 ) -> tuple[list[Row], list[Row]]:
     """The outputs, and then every computed tensor whose name stands once in each model."""
     entry, other_entry = entry_point(first, call.signature), entry_point(second, call.signature)
@@ -65,7 +65,7 @@ def _converted(values: Array, source: Tensor, target: Tensor) -> Array:
     return theirs.store(Operand(ours, values).real) if is_real and not ours.stores_like(theirs) else values
 
 
-def _all_computed(model: Model, entry: Entry, call: Call, arithmetic: str) -> dict[int, _Computed]:
+def _all_computed(model: Model, entry: Entry, call: Call, arithmetic: ArithmeticSource) -> dict[int, _Computed]:
     """Each tensor that the entry's operators write, with its error bound, found by making them all outputs."""
     graph = model.subgraphs[entry.subgraph]
     places = {

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from circle_conformance.cases.reference import run_case
 from circle_recipes.graph import Call, Case
-from circle_ref.inner import Event
+from circle_ref.inner import ArithmeticSource, Event
 from circle_ref.model import BlockwiseQuantization, Buffer, Model, Subgraph, Tensor, storage
 from circle_ref.model.blockwise import with_unset_zero_points_removed
 from circle_ref.model.graph import ABSENT, Shape
@@ -15,7 +15,7 @@ Constants = Mapping[tuple[int | None, int], Array]
 """Values by subgraph and tensor."""
 
 
-def first_events(case: Case, arithmetic: str) -> list[Event]:
+def first_events(case: Case, arithmetic: ArithmeticSource) -> list[Event]:
     """The first run of each of the model's operators, inside subgraphs too."""
     events: dict[object, Event] = {}
 

@@ -14,7 +14,15 @@ from circle_conformance.judging.comparison import STRICT, Comparison
 from circle_recipes.catalog import Recipe
 from circle_recipes.graph import Call, Case
 from circle_ref import InvalidInputError, MalformedFileError, UnsupportedError
-from circle_ref.inner import bound_inputs, checked_shape, entry_point, read_input, reading
+from circle_ref.inner import (
+    arithmetic_from,
+    bound_inputs,
+    checked_shape,
+    entry_point,
+    name_or_value,
+    read_input,
+    reading,
+)
 from circle_ref.model import Model, Tensor
 from circle_ref.model.types import Array
 
@@ -81,9 +89,10 @@ def _read_case(root: Path, relative_folder: str) -> StoredCase:
         _require_fit(model, calls, outputs)
         if not (isinstance(about["id"], str) and isinstance(about["arithmetic"], str)):
             raise MalformedFileError("id and arithmetic must be strings")
-        return StoredCase(
-            about["id"], model, tuple(calls), about["arithmetic"], files, relative_folder, outputs, bounds
+        arithmetic = name_or_value(
+            arithmetic_from(about.get("arithmetic_definition", {"extends": about["arithmetic"]}))
         )
+        return StoredCase(about["id"], model, tuple(calls), arithmetic, files, relative_folder, outputs, bounds)
 
 
 def _require_fit(model: Model, calls: Sequence[Call], outputs: Outputs) -> None:

@@ -18,8 +18,8 @@ from circle_conformance.export import c_headers
 from circle_conformance.export.folder import replacing_export
 from circle_conformance.export.layouts import CASE_FILE, FORMAT, MANIFEST, file_of, write_arrays
 from circle_conformance.judging.comparison import STRICT, Comparison
-from circle_ref import InvalidInputError, UnsupportedError
-from circle_ref.inner import entry_point, to_bytes, write_metadata
+from circle_ref import Arithmetic, InvalidInputError, UnsupportedError
+from circle_ref.inner import arithmetic_document, entry_point, to_bytes, write_metadata
 from circle_ref.model import Model, Tensor, types
 from circle_ref.model.types import Array
 
@@ -121,7 +121,7 @@ def _write_case(
         "id": case.id,
         "type": main_type(case, case.id.partition("/")[0]),
         "digest": case_digest(case),
-        "arithmetic": reference.arithmetic,
+        **_described_arithmetic(reference.arithmetic),
         "comparison": comparison.mode,
         "confirmed_by": reference.confirmed_by,
         "layout": layout,
@@ -130,6 +130,12 @@ def _write_case(
         "calls": list(_described_calls(reference, layout)),
     }
     _write_json(folder / CASE_FILE, description)
+
+
+def _described_arithmetic(arithmetic: str | Arithmetic) -> dict[str, Any]:
+    """A preset is named. Any other is written out, so that the export needs no other file."""
+    whole = {} if isinstance(arithmetic, str) else {"arithmetic_definition": arithmetic_document(arithmetic)}
+    return {"arithmetic": str(arithmetic), **whole}
 
 
 def _as_float32(bounds: Outputs) -> Outputs:

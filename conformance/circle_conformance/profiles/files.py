@@ -1,12 +1,12 @@
 """Finding and parsing the TOML files that describe runtimes, and the errors for what is mistyped in them."""
 
-import difflib
 import sys
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any, TypeVar
 
 from circle_ref import MalformedFileError
+from circle_ref.inner import no_such
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -38,10 +38,7 @@ def known(word: Any, words: Collection[str], what: str) -> str:
     """The word, if it is one of the words."""
     if isinstance(word, str) and word in words:
         return word
-    by_case = {each.lower(): each for each in words}
-    nearest = difflib.get_close_matches(str(word).lower(), by_case, n=1, cutoff=0.5 if len(words) < 12 else 0)
-    hint = f"the nearest is {by_case[nearest[0]]}" if nearest else f"choose from {', '.join(words) or 'none'}"
-    raise MalformedFileError(f"there is no {what} {word!r}; {hint}")
+    raise MalformedFileError(no_such(what, word, words))
 
 
 def typed(value: Any, kind: type[T], key: str) -> T:

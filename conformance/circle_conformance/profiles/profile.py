@@ -12,7 +12,7 @@ from circle_conformance.profiles.conditions import Condition
 from circle_conformance.profiles.vocabulary import ANY, form_of
 from circle_recipes.graph import Case
 from circle_ref import CircleError, Finding
-from circle_ref.inner import KernelChoice, definition_name, kernel_choices
+from circle_ref.inner import ArithmeticSource, KernelChoice, definition_name, kernel_choices
 from circle_ref.model import Model
 from circle_ref.model.findings import Place
 
@@ -85,7 +85,7 @@ class Profile:
     extra: str = ""
     """The extra of circle-ref that installs a built-in runtime."""
     file_format: str = "circle"
-    arithmetic: str = "litert"
+    arithmetic: ArithmeticSource = "litert"
     compare: str = "exact"
     precision: str = "float32"
     operators: Mapping[str, tuple[str, ...]] | None = None

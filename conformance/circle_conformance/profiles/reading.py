@@ -15,7 +15,7 @@ from circle_conformance.profiles.conditions import KEYS, Condition, condition_fr
 from circle_conformance.profiles.files import FOLDERS, current_name, known, listed, parsed, typed
 from circle_conformance.profiles.profile import UNDEFINED, Fault, Limit, Profile
 from circle_ref import InvalidInputError, MalformedFileError, UnsupportedError
-from circle_ref.inner import arithmetic_named, reading
+from circle_ref.inner import name_or_value, reading
 
 T = TypeVar("T")
 
@@ -57,7 +57,8 @@ def _read(path: Path, name: str, extending: tuple[Path, ...]) -> Profile:
         texts |= {key: typed(document[key], str, key) for key in _TEXTS if key in document}
         for key in _CHOICES.keys() & texts.keys():
             known(texts[key], _CHOICES[key], key)
-        arithmetic_named(texts.get("arithmetic", base.arithmetic))
+        if "arithmetic" in texts:
+            texts["arithmetic"] = name_or_value(texts["arithmetic"], path.parent)
         reasons = [limit.reason for limit in base.limits]
         lifted = [
             known(reason, reasons, "inherited limit") for reason in listed(document.get("lifts", []), str, "lifts")

@@ -10,7 +10,7 @@ from circle_conformance.judging.comparison import STRICT, Comparison
 from circle_conformance.judging.verdict import Verdict
 from circle_conformance.runners.workspace import Workspace
 from circle_recipes.graph import Case
-from circle_ref import UnsupportedError
+from circle_ref import Arithmetic, UnsupportedError
 from circle_ref.inner import to_bytes
 from circle_ref.model import Model
 
@@ -24,7 +24,7 @@ R = TypeVar("R", bound="Runner")
 
 class Runner(ABC):
     format = "circle"
-    arithmetic = "litert"
+    arithmetic: str | Arithmetic = "litert"
     comparison = STRICT
 
     def __init__(self, name: str) -> None:

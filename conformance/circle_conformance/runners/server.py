@@ -19,7 +19,7 @@ from circle_conformance.cases.user_cases import imported
 from circle_conformance.judging.comparison import Comparison
 from circle_conformance.runners.runner import FORMATS
 from circle_conformance.runtimes.adapter import NotApplicable, Runtime, compare_of
-from circle_ref.inner import arithmetic_named
+from circle_ref.inner import name_or_value
 from circle_ref.model.types import dtype_of
 
 RUN, FORK = b"r", b"f"
@@ -68,10 +68,11 @@ def _serve(channel: _Channel) -> None:
     sys.path[:] = own_path + search_path
     try:
         adapter = _adapter(name)
+        arithmetic = name_or_value(adapter.arithmetic)
     except Exception as error:
         channel.answer(("unusable", str(error.__cause__ or error)))
         return
-    channel.answer(("ready", (adapter.format, adapter.arithmetic, compare_of(adapter), adapter.precision)))
+    channel.answer(("ready", (adapter.format, arithmetic, compare_of(adapter), adapter.precision)))
     if forks:
         _fork_on_request(channel)
     while channel.order():
@@ -96,7 +97,6 @@ def _adapter(name: str) -> type[Runtime]:
         raise TypeError(f"{attribute} must be a subclass of circle_conformance.Runtime")
     if adapter.format not in FORMATS:
         raise ValueError(f"its format must be 'circle' or 'tflite', not {adapter.format!r}")
-    arithmetic_named(adapter.arithmetic)
     Comparison(compare_of(adapter), adapter.precision)
     return adapter
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar
 
+from circle_ref.inner import ArithmeticSource
 from circle_ref.model.types import Array
 
 
@@ -16,8 +17,8 @@ class Runtime:
 
     format: ClassVar[str] = "circle"
     """The kind of file that it loads: "circle" or "tflite"."""
-    arithmetic: ClassVar[str] = "litert"
-    """The named arithmetic that it is expected to follow."""
+    arithmetic: ClassVar[ArithmeticSource] = "litert"
+    """The arithmetic that it is expected to follow: the name of a preset, a TOML file or a value."""
     compare: ClassVar[str] = "exact"
     """What is accepted of its requantized values: "exact", "any-rounding" or "one-step"."""
     one_step: ClassVar[bool] = False

@@ -5,6 +5,7 @@ from importlib.metadata import entry_points
 from circle_conformance.profiles.files import FOLDERS, FORMER_NAMES, current_name
 from circle_conformance.profiles.reading import load_profile
 from circle_ref import InvalidInputError
+from circle_ref.inner import ArithmeticSource
 
 ENTRY_POINTS = "circle_conformance.runtimes"
 
@@ -30,7 +31,7 @@ def install_hint(name: str) -> str:
     return f"; it comes with circle-ref's extra [{extra}]" if extra else ""
 
 
-def traits_of(name: str) -> tuple[str, str, bool, str, str]:
+def traits_of(name: str) -> tuple[str, ArithmeticSource, bool, str, str]:
     """The `format`, `arithmetic`, `one_step`, `compare` and `precision` of a built-in adapter, from its profile."""
     profile = load_profile(name)
     return profile.file_format, profile.arithmetic, profile.compare != "exact", profile.compare, profile.precision

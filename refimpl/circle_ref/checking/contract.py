@@ -6,9 +6,9 @@ from circle_ref.dispatch.binding import BoundKernel
 from circle_ref.dispatch.choosing import KernelChoice, choose
 from circle_ref.dispatch.lookup import kernels_of
 from circle_ref.errors import CircleError
+from circle_ref.formats.arithmetics import PRESETS, load_arithmetic
 from circle_ref.model import Model
 from circle_ref.model.findings import Finding, Place
-from circle_ref.quantization.arithmetic import PRESETS
 
 _CONSEQUENCE = "so it is dequantized, computed and quantized here, and a runtime may give other values or refuse it"
 
@@ -39,7 +39,8 @@ def _why_outside(choice: KernelChoice) -> str | None:
 
 def _has_a_rule_in_any_arithmetic(choice: KernelChoice) -> bool:
     node, inputs = choice.node, [spec for _, spec in choice.inputs]
+    presets = map(load_arithmetic, PRESETS)
     try:
-        return any(choose(node.operator, inputs, node.outputs, each).rule != "real" for each in PRESETS.values())
+        return any(choose(node.operator, inputs, node.outputs, each).rule != "real" for each in presets)
     except CircleError:
         return False

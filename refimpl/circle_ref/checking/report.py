@@ -12,13 +12,13 @@ from circle_ref.checking.oddities import oddities
 from circle_ref.checking.targets import target_named
 from circle_ref.checking.trial_run import trial_run
 from circle_ref.execution.machine import Machine
+from circle_ref.formats.arithmetics import load_arithmetic
 from circle_ref.limits import Limits, active_limits, counting_work, limited_by
 from circle_ref.model import Model
 from circle_ref.model.findings import Finding
 from circle_ref.model.graph import require_model
 from circle_ref.model.structure import structural_errors
 from circle_ref.model.support import unsupported_features
-from circle_ref.quantization.arithmetic import arithmetic_named
 
 _TRIAL_ITERATIONS = 1000  # Seeded inputs can send a sound loop on for ever.
 
@@ -35,7 +35,7 @@ def check(model: Model, *, target: str | os.PathLike[str] | None = None, limits:
     is_sound = not findings
     broken = {finding.subgraph for finding in findings if finding.rule in ("tensor-index", "signature")}
     entries = {each.subgraph_index: each.signature_key or "" for each in reversed(model.signature_defs or ())}
-    machine = Machine(model, arithmetic_named("litert"))
+    machine = Machine(model, load_arithmetic("litert"))
     limits = limits or replace(active_limits(), loop_iterations=min(active_limits().loop_iterations, _TRIAL_ITERATIONS))
     with limited_by(limits), counting_work(machine.constant_bytes), np.errstate(all="ignore"):
         for number in sorted(set(range(len(model.subgraphs))) - broken):

@@ -12,8 +12,8 @@ from typing import Any
 
 from circle_ref.cli.streams import dependable_streams
 from circle_ref.errors import CircleError
+from circle_ref.formats.arithmetics import PRESETS, load_arithmetic
 from circle_ref.limits import Limits, limited_by
-from circle_ref.quantization.arithmetic import PRESETS
 
 SUCCESS, FAILED, UNUSABLE, INTERRUPTED = 0, 1, 2, 130
 _LIMITS = [field.name for field in dataclasses.fields(Limits)]
@@ -37,8 +37,18 @@ def add_model(parser: argparse.ArgumentParser) -> None:
 
 
 def add_arithmetic(parser: argparse.ArgumentParser, default: str | None = "litert") -> None:
-    help = f"whose rounding quantized operators follow (default: {default or 'that of the runtime'})"
-    parser.add_argument("--arithmetic", choices=list(PRESETS), default=default, help=help)
+    help = f"how quantized operators round: {', '.join(PRESETS)} or a TOML file"
+    help += f" (default: {default or 'that of the runtime'})"
+    parser.add_argument("--arithmetic", type=_arithmetic, default=default, metavar="NAME|FILE", help=help)
+
+
+def _arithmetic(text: str) -> str:
+    """A bad one is refused before any work. It stays text, for other processes and for commands that are printed."""
+    try:
+        load_arithmetic(text)
+    except CircleError as error:
+        raise argparse.ArgumentTypeError(printable(str(error))) from None
+    return text
 
 
 def add_limits(parser: argparse.ArgumentParser) -> None:

@@ -13,8 +13,8 @@ from circle_ref.cli.describe import tensor_line
 from circle_ref.dispatch.lookup import definition_name
 from circle_ref.execution.machine import Machine
 from circle_ref.execution.plan import constant_bytes
+from circle_ref.formats.arithmetics import load_arithmetic
 from circle_ref.model.structure import structural_errors
-from circle_ref.quantization.arithmetic import arithmetic_named
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -46,7 +46,7 @@ def main(options: argparse.Namespace) -> int:
 
 def _show_subgraph(model: Model, number: int, options: argparse.Namespace) -> None:
     graph = model.subgraphs[number]
-    plan = Machine(model, arithmetic_named(options.arithmetic)).plan(number)
+    plan = Machine(model, load_arithmetic(options.arithmetic)).plan(number)
     tensors = range(len(graph.tensors)) if options.tensors else ()
     listed = {"input": graph.inputs, "output": graph.outputs, "tensor": tensors}
     for role, indices in listed.items():

@@ -6,6 +6,7 @@ from circle_ref.dispatch.declaration import LITERT, LUCI, Node, kernel
 from circle_ref.dispatch.roles import Bits, Ints, Moved, Quantized, QuantizedOutput, QuantizedWeights, Real, Weights
 from circle_ref.model.types import Array
 from circle_ref.quantization.arithmetic import Arithmetic
+from circle_ref.quantization.rules import Rule
 from circle_ref.quantization.tensors import Operand, State, TensorSpec
 
 __all__ = [
@@ -28,6 +29,7 @@ __all__ = [
     "QuantizedOutput",
     "QuantizedWeights",
     "Real",
+    "Rule",
     "State",
     "TensorSpec",
     "Weights",

@@ -45,6 +45,7 @@ class BoundKernel:
             "outputs": lambda: node.outputs,
             "intermediates": lambda: tuple(intermediates),
             "arithmetic": lambda: node.arithmetic,
+            "rule": lambda: node.arithmetic.rule(node.operator.name, choice.main.label if choice.main else ""),
             "context": lambda: context,
             "place": lambda: place,
             "operator": lambda: node.operator,

@@ -12,18 +12,18 @@ from circle_ref.execution.events import Observer
 from circle_ref.execution.locating import at
 from circle_ref.execution.machine import Machine, Run
 from circle_ref.execution.plan import Plan
+from circle_ref.formats.arithmetics import ArithmeticSource, load_arithmetic
 from circle_ref.limits import Limits, allow_work_for, counting_work, limited_by, spend
 from circle_ref.model import Model
 from circle_ref.model.graph import require_model
 from circle_ref.model.types import Array
-from circle_ref.quantization.arithmetic import arithmetic_named
 from circle_ref.quantization.tensors import Operand, TensorSpec
 
 
 class Interpreter:
     """Runs a model any number of times, keeping its variables and resources from one run to the next.
 
-    arithmetic:         "litert", "luci", "micro" or "real": whose rounding quantized operators follow.
+    arithmetic:         how quantized operators round: the name of a preset, a TOML file or an `Arithmetic`.
     keep_intermediates: keep every tensor of a run for `tensor`, instead of freeing it after its last use.
     """
 
@@ -31,13 +31,13 @@ class Interpreter:
         self,
         model: Model,
         *,
-        arithmetic: str = "litert",
+        arithmetic: ArithmeticSource = "litert",
         keep_intermediates: bool = False,
         limits: Limits | None = None,
     ) -> None:
         require_model(model)
         self.model = model
-        self._machine = Machine(model, arithmetic_named(arithmetic))
+        self._machine = Machine(model, load_arithmetic(arithmetic))
         self._machine.refuse_unless_runnable()
         self._keep_intermediates = keep_intermediates
         self._limits = limits
@@ -104,9 +104,9 @@ def observed_run(
     return outputs
 
 
-def kernel_choices(model: Model, subgraph: int, arithmetic: str = "litert") -> dict[int, KernelChoice]:
+def kernel_choices(model: Model, subgraph: int, arithmetic: ArithmeticSource = "litert") -> dict[int, KernelChoice]:
     """Without a run, the kernel of each operator that has one for its operands, by the operator's position."""
-    plan, choices = Machine(model, arithmetic_named(arithmetic)).plan(subgraph), {}
+    plan, choices = Machine(model, load_arithmetic(arithmetic)).plan(subgraph), {}
     for position in range(len(plan.graph.operators)):
         with suppress(CircleError):
             choices[position] = plan.bind(position).choice
@@ -125,7 +125,7 @@ def run(
     inputs: Inputs = (),
     *,
     signature: str | None = None,
-    arithmetic: str = "litert",
+    arithmetic: ArithmeticSource = "litert",
     limits: Limits | None = None,
 ) -> list[Array]:
     """Run a model once, from its initial state."""

@@ -1,4 +1,4 @@
-"""Requantization with its roundings folded into one product, one sum and one shift, all in int64."""
+"""Requantization with its roundings folded into as few products, sums and shifts as it can be, all in int64."""
 
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -16,40 +16,72 @@ _ALMOST_HALF = np.nextafter(0.5, 0)
 _SATURATED = np.int64(-(2**32)), np.int64(2**32)
 
 
-class _Folded(NamedTuple):
+class _Step(NamedTuple):
     factor: Array
     offset: Array
     negative_offset: Array
     """Added as well where the product is negative."""
     bits: Array
-    capacity: int
-    """The greatest magnitude of a value for which all of this fits in int64."""
+    to_even: bool = False
 
     def apply(self, values: Array, *, clamped_at_zero: bool = False) -> Array:
         """A caller that will clamp negative results to 0 need not have them rounded with care."""
         results = np.asarray(values * self.factor)
-        if not clamped_at_zero:
+        if self.to_even:
+            results -= ~(results >> self.bits) & (self.bits > 0)
+        elif not clamped_at_zero:
             results += (results < 0) * self.negative_offset
         results += self.offset
         results >>= self.bits
         return results
 
 
-def _fold(rule: str, mantissa: Array, shift: Array) -> _Folded | None:
-    if rule == "double_rounding" and shift.max(initial=0) <= 31:
+class _Folded(NamedTuple):
+    steps: tuple[_Step, ...]
+    capacity: int
+    """The greatest magnitude of a value for which all of this fits in int64."""
+
+    def apply(self, values: Array, *, clamped_at_zero: bool = False) -> Array:
+        for step in self.steps:
+            values = step.apply(values, clamped_at_zero=clamped_at_zero and step is self.steps[-1])
+        return values
+
+
+def _step(factor: Array, bits: Array, mode: str) -> _Step:
+    zero = np.zeros_like(bits)
+    negative_offset = {"ties_away": -np.minimum(bits, 1), "towards_zero": (1 << bits) - 1}.get(mode, zero)
+    return _Step(factor, _half(bits) if mode.startswith("ties") else zero, negative_offset, bits, mode == "ties_even")
+
+
+def _fold(rule: Any, mantissa: Array, shift: Array) -> _Folded | None:
+    width = rule.multiplier
+    if isinstance(width, str) or shift.max(initial=0) > width:
+        return None
+    is_usual = width == 31 and not (rule.first_shift or rule.second_shift or rule.shift_first)
+    if is_usual and rule.rounding == ("ties_up", "ties_away"):
         bits, first_half = np.minimum(31 - shift, 63), np.where(shift < 0, 2**30, 0)
-        return _Folded(np.where(shift < -32, 0, mantissa), _half(bits) + first_half, -2 * first_half, bits, 2**31)
-    if rule == "double_rounding_up" and -31 <= shift.min(initial=0) <= shift.max(initial=0) <= 31:
-        bits = 31 - shift
-        return _Folded(mantissa, _half(bits) + np.where(shift < 0, 2**30, 0), np.zeros_like(bits), bits, 2**31)
-    if rule == "short_multiplier" and -47 <= shift.min(initial=0) <= shift.max(initial=0) <= 15:
-        short, bits = np.minimum((mantissa + 2**15) >> 16, 2**15 - 1), 15 - shift
-        return _Folded(short, _half(bits), np.zeros_like(bits), bits, 2**47)
-    return None
+        step = _Step(np.where(shift < -32, 0, mantissa), _half(bits) + first_half, -2 * first_half, bits)
+        return _Folded((step,), 2**31)
+    total = width - shift
+    return _Folded(_steps(rule, mantissa, total), 2 ** (62 - width)) if total.max(initial=0) <= 62 else None
+
+
+def _steps(rule: Any, mantissa: Array, total: Array) -> tuple[_Step, ...]:
+    if len(rule.rounding) == 1:
+        return (_step(mantissa, total, rule.rounding[0]),)
+    one, (first_mode, second_mode) = np.ones_like(mantissa), rule.rounding
+    if rule.shift_first:
+        first = np.maximum(total - rule.multiplier, 0)
+        return _step(one, first, first_mode), _step(mantissa, total - first, second_mode)
+    first = np.clip(total - rule.second_shift if rule.second_shift else rule.first_shift or rule.multiplier, 0, total)
+    if first_mode == second_mode == "ties_up":
+        step = _step(mantissa, total, "ties_up")
+        return (step._replace(offset=step.offset + np.where(first < total, _half(first), 0)),)
+    return _step(mantissa, first, first_mode), _step(one, total - first, second_mode)
 
 
 @lru_cache(maxsize=1024)
-def _fold_once(rule: str, mantissa: bytes, shift: bytes, shape: tuple[int, ...]) -> _Folded | None:
+def _fold_once(rule: Any, mantissa: bytes, shift: bytes, shape: tuple[int, ...]) -> _Folded | None:
     return _fold(rule, *(np.frombuffer(each, np.int64).reshape(shape) for each in (mantissa, shift)))
 
 
@@ -66,11 +98,13 @@ def _peak_once(values: bytes) -> int:
     return _peak(np.frombuffer(values, np.int64))
 
 
-def requantized(accumulator: Array, multiplier: Multiplier, rule: str) -> Array | None:
+def multiplied(accumulator: Array, multiplier: Multiplier, rule: Any) -> Array | None:
     mantissa, shift, ratio = multiplier
-    if rule == "float64":
+    if rule.multiplier == "float64" and rule.rounding == ("ties_away",):
         products = accumulator * ratio
         return np.trunc(products + np.copysign(_ALMOST_HALF, products)).clip(*_SATURATED).astype(np.int64)
+    if isinstance(rule.multiplier, str):
+        return None
     if mantissa.ndim == shift.ndim == 0:
         folded = _fold_once(rule, mantissa.tobytes(), shift.tobytes(), ())
     else:
@@ -84,7 +118,7 @@ def output_stage(
     sums: Array,
     bias: Array,
     multiplier: Multiplier,
-    rule: str,
+    rule: Any,
     zero_point: int,
     clamp: tuple[int, int],
     dtype: np.dtype[Any],

@@ -14,6 +14,7 @@ from circle_ref.dispatch import (
     Quantized,
     QuantizedOutput,
     Real,
+    Rule,
     TensorSpec,
     kernel,
     ulps,
@@ -106,16 +107,17 @@ def _common_scale(x: TensorSpec, y: TensorSpec, headroom: int) -> float:
 
 
 @tabulated(bits=8)
-def _raised(stored: Array, zero_point: int, headroom: int, ratio: float) -> Array:
-    return requantize((stored.astype(np.int64) - zero_point) << headroom, ratio)
+def _raised(stored: Array, zero_point: int, headroom: int, ratio: float, rule: Rule) -> Array:
+    return requantize((stored.astype(np.int64) - zero_point) << headroom, ratio, rule)
 
 
-def _in_common_scale(x: Operand, y: Operand, headroom: int) -> tuple[Array, Array, float]:
+def _in_common_scale(x: Operand, y: Operand, headroom: int, rule: Rule) -> tuple[Array, Array, float]:
     """Both operands in their common scale, and that scale."""
     broadcast_shape(x.shape, y.shape)
     common = _common_scale(x.spec, y.spec, headroom)
     first, second = (
-        _raised(each.values, each.zero_point, headroom, each.scale / common / 2**headroom) for each in (x, y)
+        _raised(each.values, each.zero_point, headroom, rule.ratio(each.scale, common * 2**headroom), rule)
+        for each in (x, y)
     )
     return first, second, common
 
@@ -136,6 +138,7 @@ def add_quantized(
     output: QuantizedOutput,
     fused_activation_function: Activation,
     arithmetic: Arithmetic,
+    rule: Rule,
 ) -> Array:
     """The operands are brought to a common scale, and their sum is requantized. The zero point and the clamp follow.
 
@@ -144,8 +147,8 @@ def add_quantized(
     `m / 2**h / output.scale`. h is 20, or for int16 15 (12 under the arithmetic `luci`).
     All three requantizations have the rule `double_rounding`.
     """
-    first, second, common = _in_common_scale(x, y, _headroom(output, arithmetic))
-    result = requantize(first + second, common / output.scale)
+    first, second, common = _in_common_scale(x, y, _headroom(output, arithmetic), rule)
+    result = requantize(first + second, rule.ratio(common, output.scale), rule)
     return activate_quantized(result, output, fused_activation_function, arithmetic)
 
 
@@ -157,10 +160,11 @@ def sub_quantized(
     output: QuantizedOutput,
     fused_activation_function: Activation,
     arithmetic: Arithmetic,
+    rule: Rule,
 ) -> Array:
     """The operands are brought to a common scale as in ADD, and their difference is requantized to the output's."""
-    first, second, common = _in_common_scale(x, y, _headroom(output, arithmetic))
-    result = requantize(first - second, common / output.scale)
+    first, second, common = _in_common_scale(x, y, _headroom(output, arithmetic), rule)
+    result = requantize(first - second, rule.ratio(common, output.scale), rule)
     return activate_quantized(result, output, fused_activation_function, arithmetic)
 
 
@@ -179,10 +183,12 @@ def _resolves_square(node: Node) -> bool:
 
 
 @kernel("SQUARED_DIFFERENCE", types={"qi8"}, when=_resolves_square)
-def squared_difference_quantized(x: Quantized, y: Quantized, *, output: QuantizedOutput) -> Array:
+def squared_difference_quantized(x: Quantized, y: Quantized, *, output: QuantizedOutput, rule: Rule) -> Array:
     """The operands are brought to a common scale as in ADD, with h = 7, and their squared difference is requantized."""
-    first, second, common = _in_common_scale(x, y, _SQUARE_HEADROOM)
-    return output.saturate(requantize((first - second) ** 2, common**2 / output.scale) + output.zero_point)
+    first, second, common = _in_common_scale(x, y, _SQUARE_HEADROOM, rule)
+    return output.saturate(
+        requantize((first - second) ** 2, rule.ratio(common**2, output.scale), rule) + output.zero_point
+    )
 
 
 def _squares_int16(node: Node) -> bool:
@@ -191,10 +197,10 @@ def _squares_int16(node: Node) -> bool:
 
 
 @kernel("SQUARED_DIFFERENCE", types={"qi16"}, when=_squares_int16)
-def squared_difference_int16(x: Quantized, y: Quantized, *, output: QuantizedOutput) -> Array:
+def squared_difference_int16(x: Quantized, y: Quantized, *, output: QuantizedOutput, rule: Rule) -> Array:
     """As for int8, but with h = 0, so each operand loses a bit."""
-    first, second, common = _in_common_scale(x, y, 0)
-    return output.saturate(requantize((first - second) ** 2, common**2 / output.scale))
+    first, second, common = _in_common_scale(x, y, 0, rule)
+    return output.saturate(requantize((first - second) ** 2, rule.ratio(common**2, output.scale), rule))
 
 
 @kernel("ADD_N", types=NUMBER, accuracy=DOT_PRODUCT)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from circle_ref.dispatch import Accuracy, Array, KernelCall, Node, Quantized, QuantizedOutput, Real, kernel
+from circle_ref.dispatch import Accuracy, Array, KernelCall, Node, Quantized, QuantizedOutput, Real, Rule, kernel
 from circle_ref.dispatch.accuracy import sum_error
 from circle_ref.errors import require
 from circle_ref.model.types import FLOAT
@@ -42,7 +42,7 @@ def _spans_minus_one_to_one(node: Node) -> bool:
 
 
 @kernel("L2_NORMALIZATION", types={"qi8", "qu8"}, when=_spans_minus_one_to_one)
-def l2_normalization_quantized(x: Quantized, *, output: QuantizedOutput) -> Array:
+def l2_normalization_quantized(x: Quantized, *, output: QuantizedOutput, rule: Rule) -> Array:
     """The centered values, requantized by 128 times the fixed-point inverse root of the sum of their squares.
 
     For uint8 the 128 multiplies the values, and for int8 it joins the multiplier's shift. The output has
@@ -50,9 +50,9 @@ def l2_normalization_quantized(x: Quantized, *, output: QuantizedOutput) -> Arra
     """
     inverse_norm = fixed_point.inverse_sqrt(_sum_of_squares(x.centered))
     if output.type == "UINT8":
-        requantized = requantize(128 * x.centered, inverse_norm)
+        requantized = requantize(128 * x.centered, inverse_norm, rule)
     else:
-        requantized = requantize(x.centered, inverse_norm.shifted(7))
+        requantized = requantize(x.centered, inverse_norm.shifted(7), rule)
     return output.saturate(requantized + output.zero_point)
 
 

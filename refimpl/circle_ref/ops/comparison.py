@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from circle_ref.dispatch import Array, Node, Operand, Quantized, Real, kernel
+from circle_ref.dispatch import Array, Node, Operand, Quantized, Real, Rule, kernel
 from circle_ref.model.types import BOOL, COMPLEX, NUMBER, QUANTIZED, STRING
 from circle_ref.quantization.requantize import requantize
 from circle_ref.shapes import broadcast_shape
@@ -56,44 +56,44 @@ def _scales_below_one(node: Node) -> bool:
     return node["x"].scale < 1 and node["y"].scale < 1
 
 
-def _in_256ths(x: Operand) -> Array:
-    return requantize(x.centered << 8, x.scale)
+def _in_256ths(x: Operand, rule: Rule) -> Array:
+    return requantize(x.centered << 8, x.scale, rule)
 
 
 @kernel("EQUAL", types=QUANTIZED, when=_scales_below_one)
-def equal_quantized(x: Quantized, y: Quantized) -> Array:
+def equal_quantized(x: Quantized, y: Quantized, *, rule: Rule) -> Array:
     """With scales below 1, each centered operand is shifted left by 8 bits and requantized by its own scale.
 
     So the operands are compared as whole multiples of 1/256, and numbers closer than that may count as equal.
     """
-    return equal(_in_256ths(x), _in_256ths(y))
+    return equal(_in_256ths(x, rule), _in_256ths(y, rule))
 
 
 @kernel("NOT_EQUAL", types=QUANTIZED, when=_scales_below_one)
-def not_equal_quantized(x: Quantized, y: Quantized) -> Array:
+def not_equal_quantized(x: Quantized, y: Quantized, *, rule: Rule) -> Array:
     """With scales below 1, the operands are compared as whole multiples of 1/256, as in EQUAL."""
-    return not_equal(_in_256ths(x), _in_256ths(y))
+    return not_equal(_in_256ths(x, rule), _in_256ths(y, rule))
 
 
 @kernel("LESS", types=_BYTES, when=_scales_below_one)
-def less_quantized(x: Quantized, y: Quantized) -> Array:
+def less_quantized(x: Quantized, y: Quantized, *, rule: Rule) -> Array:
     """With scales below 1, the operands are compared as whole multiples of 1/256, as in EQUAL."""
-    return less(_in_256ths(x), _in_256ths(y))
+    return less(_in_256ths(x, rule), _in_256ths(y, rule))
 
 
 @kernel("LESS_EQUAL", types=_BYTES, when=_scales_below_one)
-def less_equal_quantized(x: Quantized, y: Quantized) -> Array:
+def less_equal_quantized(x: Quantized, y: Quantized, *, rule: Rule) -> Array:
     """With scales below 1, the operands are compared as whole multiples of 1/256, as in EQUAL."""
-    return less_equal(_in_256ths(x), _in_256ths(y))
+    return less_equal(_in_256ths(x, rule), _in_256ths(y, rule))
 
 
 @kernel("GREATER", types=_BYTES, when=_scales_below_one)
-def greater_quantized(x: Quantized, y: Quantized) -> Array:
+def greater_quantized(x: Quantized, y: Quantized, *, rule: Rule) -> Array:
     """With scales below 1, the operands are compared as whole multiples of 1/256, as in EQUAL."""
-    return greater(_in_256ths(x), _in_256ths(y))
+    return greater(_in_256ths(x, rule), _in_256ths(y, rule))
 
 
 @kernel("GREATER_EQUAL", types=_BYTES, when=_scales_below_one)
-def greater_equal_quantized(x: Quantized, y: Quantized) -> Array:
+def greater_equal_quantized(x: Quantized, y: Quantized, *, rule: Rule) -> Array:
     """With scales below 1, the operands are compared as whole multiples of 1/256, as in EQUAL."""
-    return greater_equal(_in_256ths(x), _in_256ths(y))
+    return greater_equal(_in_256ths(x, rule), _in_256ths(y, rule))

@@ -8,6 +8,7 @@ from circle_ref.dispatch import (
     Quantized,
     QuantizedOutput,
     Real,
+    Rule,
     kernel,
 )
 from circle_ref.errors import require_defined
@@ -50,6 +51,7 @@ def div_quantized(
     output: QuantizedOutput,
     fused_activation_function: Activation,
     arithmetic: Arithmetic,
+    rule: Rule,
 ) -> Array:
     """The centered x, shifted left until it fills 32 bits, is multiplied by the `reciprocal` of the centered y.
 
@@ -63,7 +65,7 @@ def div_quantized(
     headroom = 31 - fixed_point.bit_length(np.where(dividend < 0, ~dividend, dividend))
     quotient = fixed_point.multiply(dividend << headroom, reciprocal)
     multiplier = Multiplier.of(x.scale / (y.scale * output.scale)).shifted(-reciprocal_shift - headroom)
-    return activate_quantized(requantize(quotient, multiplier), output, fused_activation_function, arithmetic)
+    return activate_quantized(requantize(quotient, multiplier, rule), output, fused_activation_function, arithmetic)
 
 
 @kernel("FLOOR_DIV", types=NUMBER)

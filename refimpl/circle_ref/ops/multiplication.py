@@ -11,6 +11,7 @@ from circle_ref.dispatch import (
     Quantized,
     QuantizedOutput,
     Real,
+    Rule,
     TensorSpec,
     kernel,
 )
@@ -41,6 +42,7 @@ def mul_quantized(
     output: QuantizedOutput,
     fused_activation_function: Activation,
     arithmetic: Arithmetic,
+    rule: Rule,
 ) -> Array:
     """The accumulator is the product of the centered values.
 
@@ -48,7 +50,7 @@ def mul_quantized(
     clamp follow.
     """
     broadcast_shape(x.shape, y.shape)
-    product = requantize(x.centered * y.centered, x.scale * y.scale / output.scale)
+    product = requantize(x.centered * y.centered, rule.ratio(x.scale * y.scale, output.scale), rule)
     return activate_quantized(product, output, fused_activation_function, arithmetic)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from circle_ref.dispatch import Accuracy, Array, KernelCall, Node, Operand, Real, TensorSpec, kernel
+from circle_ref.dispatch import Accuracy, Array, KernelCall, Node, Operand, Real, Rule, TensorSpec, kernel
 from circle_ref.errors import require
 from circle_ref.model.types import FLOAT, FLOAT32, GGML, MX, QUANTIZED
 from circle_ref.quantization.requantize import requantize
@@ -28,9 +28,9 @@ def _has_one_ratio(node: Node) -> bool:
 
 
 @kernel("QUANTIZE", types=_REQUANTIZED, when=_has_one_ratio)
-def quantize_again(x: Operand, *, output: TensorSpec) -> Array:
+def quantize_again(x: Operand, *, output: TensorSpec, rule: Rule) -> Array:
     """From one scale and zero point to another, of any width: the centered value is requantized by their ratio."""
-    return output.saturate(requantize(x.centered, x.scale / output.scale) + output.zero_point)
+    return output.saturate(requantize(x.centered, rule.ratio(x.scale, output.scale), rule) + output.zero_point)
 
 
 def _zero_point_error(call: KernelCall) -> Array:

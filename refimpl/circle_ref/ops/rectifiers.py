@@ -1,18 +1,19 @@
 """Activations that are made of straight lines: the RELU family."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from circle_ref.dispatch import (
     LUCI,
-    Arithmetic,
     Array,
     Node,
     Quantized,
     QuantizedOutput,
     QuantizedWeights,
     Real,
+    Rule,
     TensorSpec,
     kernel,
     ulps,
@@ -53,20 +54,13 @@ def relu_0_to_1(x: Real) -> Real:
 _RANGES = {"RELU": (0, math.inf), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1), "RELU_0_TO_1": (0, 1)}
 
 
-def _ratio(operator: str, numerator: float, denominator: float, arithmetic: Arithmetic) -> float:
-    """The quotient in float64, or in float32 where the arithmetic says so for this operator."""
-    if operator in arithmetic.float32_scale_ratios:
-        return float(np.float32(numerator) / np.float32(denominator))
-    return numerator / denominator
-
-
 @kernel("RELU", types=QUANTIZED)
 @kernel("RELU6", types=QUANTIZED)
 @kernel("RELU_N1_TO_1", types=QUANTIZED)
 @kernel("RELU_0_TO_1", types=QUANTIZED)
-def clamp_quantized(x: Quantized, *, output: QuantizedOutput, operator: Operator, arithmetic: Arithmetic) -> Array:
+def clamp_quantized(x: Quantized, *, output: QuantizedOutput, operator: Operator, rule: Rule) -> Array:
     """x is requantized by `x.scale / output.scale`, and clamped to the operator's limits as the output stores them."""
-    requantized = requantize(x.centered, _ratio(operator.name, x.scale, output.scale, arithmetic))
+    requantized = requantize(x.centered, rule.ratio(x.scale, output.scale), rule)
     return np.clip(output.saturate(requantized + output.zero_point), *output.store(_RANGES[operator.name]))
 
 
@@ -82,18 +76,18 @@ def _has_finite_alpha(node: Node) -> bool:
 
 
 @kernel("LEAKY_RELU", types=QUANTIZED, when=_has_finite_alpha)
-def leaky_relu_quantized(x: Quantized, *, output: QuantizedOutput, alpha: float, arithmetic: Arithmetic) -> Array:
+def leaky_relu_quantized(x: Quantized, *, output: QuantizedOutput, alpha: float, rule: Rule) -> Array:
     """Negative values are requantized by `x.scale * |alpha| / output.scale` and then take alpha's sign.
 
     The others are requantized by `x.scale / output.scale`.
     """
-    leak = requantize(x.centered, _ratio("LEAKY_RELU", x.scale * abs(alpha), output.scale, arithmetic))
-    ratio = _ratio("LEAKY_RELU", x.scale, output.scale, arithmetic)
-    return _with_leak(x, -leak if alpha < 0 else leak, ratio, output)
+    leak = requantize(x.centered, rule.ratio(x.scale * abs(alpha), output.scale), rule)
+    return _with_leak(x, -leak if alpha < 0 else leak, output, rule)
 
 
-def _with_leak(x: Quantized, leak: Array, ratio: float, output: TensorSpec) -> Array:
-    return output.saturate(np.where(x.centered >= 0, requantize(x.centered, ratio), leak) + output.zero_point)
+def _with_leak(x: Quantized, leak: Array, output: TensorSpec, rule: Rule) -> Array:
+    kept = requantize(x.centered, rule.ratio(x.scale, output.scale), rule)
+    return output.saturate(np.where(x.centered >= 0, kept, leak) + output.zero_point)
 
 
 @kernel("PRELU", types=FLOAT)
@@ -109,14 +103,14 @@ def _has_8_bit_alpha(node: Node) -> bool:
 
 
 @kernel("PRELU", types=QUANTIZED, when=_has_8_bit_alpha)
-def prelu_quantized(x: Quantized, alpha: QuantizedWeights, *, output: QuantizedOutput, arithmetic: Arithmetic) -> Array:
+def prelu_quantized(x: Quantized, alpha: QuantizedWeights, *, output: QuantizedOutput, rule: Rule) -> Array:
     """Negative values times the centered alpha are requantized by `x.scale * alpha.scale / output.scale`.
 
     The others are requantized by `x.scale / output.scale`.
     """
     broadcast_shape(x.shape, alpha.shape)
-    leak = requantize(x.centered * alpha.centered, _ratio("PRELU", x.scale * alpha.scale, output.scale, arithmetic))
-    return _with_leak(x, leak, _ratio("PRELU", x.scale, output.scale, arithmetic), output)
+    leak = requantize(x.centered * alpha.centered, rule.ratio(x.scale * alpha.scale, output.scale), rule)
+    return _with_leak(x, leak, output, rule)
 
 
 def _has_16_bit_alpha(node: Node) -> bool:
@@ -125,7 +119,7 @@ def _has_16_bit_alpha(node: Node) -> bool:
 
 
 @kernel("PRELU", types={"qi16"}, when=_has_16_bit_alpha, rule="luci", source=LUCI)
-def prelu_int16_alpha(x: Quantized, alpha: QuantizedWeights, *, output: QuantizedOutput) -> Array:
+def prelu_int16_alpha(x: Quantized, alpha: QuantizedWeights, *, output: QuantizedOutput, rule: Rule) -> Array:
     """The same for ONE's symmetric int16 alpha, which may have a scale for each channel.
 
     `x.scale * alpha.scale` and `x.scale / output.scale` are rounded to float32.
@@ -133,5 +127,5 @@ def prelu_int16_alpha(x: Quantized, alpha: QuantizedWeights, *, output: Quantize
     broadcast_shape(x.shape, alpha.shape)
     alpha_scales, _ = alpha.spec.affine_map(alpha.shape)
     products = np.asarray(x.scale * alpha_scales, np.float32).astype(np.float64)
-    leak = requantize(x.centered * alpha.values, Multiplier.of(products / output.scale))
-    return _with_leak(x, leak, float(np.float32(x.scale / output.scale)), output)
+    leak = requantize(x.centered * alpha.values, Multiplier.of(products / output.scale), rule)
+    return _with_leak(x, leak, output, replace(rule, scales="float32"))

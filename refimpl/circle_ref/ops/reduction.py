@@ -18,6 +18,7 @@ from circle_ref.dispatch import (
     Quantized,
     QuantizedOutput,
     Real,
+    Rule,
     kernel,
 )
 from circle_ref.dispatch.accuracy import sum_error
@@ -27,6 +28,7 @@ from circle_ref.model.types import BOOL, NUMBER, QUANTIZED, is_float
 from circle_ref.quantization.activation import activate_quantized
 from circle_ref.quantization.requantize import Multiplier, requantize
 from circle_ref.quantization.rounding import divide_rounding, round_half_away
+from circle_ref.quantization.rules import FLOAT64
 from circle_ref.shapes import checked_axis, single
 
 
@@ -67,16 +69,16 @@ def _centered_sum(x: Operand, axes: Array, keep_dims: bool) -> Array:
     return np.asarray(total - x.zero_point * _term_count(x.values, axes))
 
 
-def _requantized_sum(total: Array, multiplier: Multiplier) -> Array:
+def _requantized_sum(total: Array, multiplier: Multiplier, rule: Rule) -> Array:
     """The integer rule works in 32 bits. Beyond them, the result is the integer nearest to the real product."""
-    nearest = requantize(total, multiplier, "float64")
-    return np.where(np.maximum(np.abs(total), np.abs(nearest)) < 2**31, requantize(total, multiplier), nearest)
+    nearest = requantize(total, multiplier, FLOAT64)
+    return np.where(np.maximum(np.abs(total), np.abs(nearest)) < 2**31, requantize(total, multiplier, rule), nearest)
 
 
 @kernel("SUM", types=QUANTIZED)
-def sum_quantized(x: Quantized, axes: Ints, *, output: QuantizedOutput, keep_dims: bool) -> Array:
+def sum_quantized(x: Quantized, axes: Ints, *, output: QuantizedOutput, keep_dims: bool, rule: Rule) -> Array:
     """The exact sum of the centered values, requantized by `x.scale / output.scale`."""
-    total = _requantized_sum(_centered_sum(x, axes, keep_dims), Multiplier.of(x.scale / output.scale))
+    total = _requantized_sum(_centered_sum(x, axes, keep_dims), Multiplier.of(rule.ratio(x.scale, output.scale)), rule)
     return output.saturate(total + output.zero_point)
 
 
@@ -124,19 +126,19 @@ def mean_in_float32(x: Quantized, axes: Ints, *, output: QuantizedOutput, keep_d
 
 @kernel("MEAN", types={"qi16"}, when=_divides, rule="luci", source=LUCI)
 def mean_by_division(
-    x: Quantized, axes: Ints, *, output: QuantizedOutput, keep_dims: bool, arithmetic: Arithmetic
+    x: Quantized, axes: Ints, *, output: QuantizedOutput, keep_dims: bool, arithmetic: Arithmetic, rule: Rule
 ) -> Array:
     """The sum is requantized by `x.scale / output.scale`, and then divided by its count.
 
     The division sends ties away from zero.
     """
     total, count = _sum_and_divisor(x, axes, keep_dims)
-    requantized = _requantized_sum(total, Multiplier.of(x.scale / output.scale))
+    requantized = _requantized_sum(total, Multiplier.of(rule.ratio(x.scale, output.scale)), rule)
     return activate_quantized(divide_rounding(requantized, count), output, "NONE", arithmetic)
 
 
 @kernel("MEAN", types=QUANTIZED)
-def mean_quantized(x: Quantized, axes: Ints, *, output: QuantizedOutput, keep_dims: bool) -> Array:
+def mean_quantized(x: Quantized, axes: Ints, *, output: QuantizedOutput, keep_dims: bool, rule: Rule) -> Array:
     """The accumulator is the sum of the n centered values. One requantization, by `double_rounding`, also divides it.
 
     The multiplier of `x.scale / output.scale` has a mantissa and a shift. With `k = floor(log2(n))`, they become
@@ -144,10 +146,10 @@ def mean_quantized(x: Quantized, axes: Ints, *, output: QuantizedOutput, keep_di
     not defined.
     """
     total, count = _sum_and_divisor(x, axes, keep_dims)
-    mantissa, shift, ratio = Multiplier.of(x.scale / output.scale)
+    mantissa, shift, ratio = Multiplier.of(rule.ratio(x.scale, output.scale))
     k = count.bit_length() - 1
     divided = Multiplier((mantissa << k) // count, shift - k, ratio / count)
-    return output.saturate(_requantized_sum(total, divided) + output.zero_point)
+    return output.saturate(_requantized_sum(total, divided, rule) + output.zero_point)
 
 
 @kernel("REDUCE_PROD", types=NUMBER | BOOL, accuracy=Accuracy("K * u * |y| for K factors", _product_error))
@@ -157,7 +159,7 @@ def reduce_prod(x: Real, axes: Ints, *, keep_dims: bool) -> Real:
 
 
 @kernel("REDUCE_PROD", types={"qi8", "qi16"})
-def prod_quantized(x: Quantized, axes: Ints, *, output: QuantizedOutput, keep_dims: bool) -> Array:
+def prod_quantized(x: Quantized, axes: Ints, *, output: QuantizedOutput, keep_dims: bool, rule: Rule) -> Array:
     """The n centered values are multiplied in row-major order, and requantized after each product and once at the end.
 
     Each requantization is by `x.scale / output.scale**(1 / n)`, with the rule `short_multiplier`.
@@ -170,7 +172,7 @@ def prod_quantized(x: Quantized, axes: Ints, *, output: QuantizedOutput, keep_di
     factors = np.moveaxis(x.centered, reduced, range(len(reduced))).reshape(count, *nearest.shape)
     multiplier, product, overflowed = Multiplier.of(ratio), factors[0], np.zeros(nearest.shape, bool)
     for factor in [*factors[1:], 1]:
-        product = requantize(product * factor, multiplier, "short_multiplier")
+        product = requantize(product * factor, multiplier, rule)
         overflowed |= np.abs(product) >= 2**31
     return np.where(overflowed, nearest, output.saturate(product + output.zero_point))
 

@@ -15,6 +15,7 @@ from circle_ref.dispatch import (
     Quantized,
     QuantizedOutput,
     Real,
+    Rule,
     TensorSpec,
     kernel,
 )
@@ -173,13 +174,13 @@ def _int16_tables(precision: str) -> tuple[Array, Array]:
 
 
 @kernel("SOFTMAX", types={"qi16"}, when=_fits_int16_tables)
-def softmax_16_bit(x: Quantized, *, output: QuantizedOutput, beta: float, arithmetic: Arithmetic) -> Array:
+def softmax_16_bit(x: Quantized, *, output: QuantizedOutput, beta: float, arithmetic: Arithmetic, rule: Rule) -> Array:
     """Interpolation in two tables: of exp from -10 to 0, and of the reciprocal of the sum's leading 17 bits.
 
     Exponents below -10 count as -10. The output has scale 1/32768.
     """
     exp_table, reciprocal_table = _int16_tables(arithmetic.int16_softmax_tables)
-    exponents = requantize(-_steps_below_max(x), x.scale * beta / (10 / 65535))
+    exponents = requantize(-_steps_below_max(x), x.scale * beta / (10 / 65535), rule)
     exponentials = interpolate(exp_table, fixed_point.saturate(exponents + 32767, 16))
     sums = _row_sum(exponentials)
     length = fixed_point.bit_length(sums)

@@ -13,6 +13,7 @@ from circle_ref.dispatch import (
     Quantized,
     QuantizedOutput,
     Real,
+    Rule,
     kernel,
     ulps,
 )
@@ -33,9 +34,9 @@ def absolute(x: Real) -> Real:
 
 
 @kernel("ABS", types=_SIGNED_QUANTIZED)
-def absolute_quantized(x: Quantized, *, output: QuantizedOutput) -> Array:
+def absolute_quantized(x: Quantized, *, output: QuantizedOutput, rule: Rule) -> Array:
     """The absolute centered value, requantized by `x.scale / output.scale`."""
-    requantized = requantize(np.abs(x.centered), x.scale / output.scale)
+    requantized = requantize(np.abs(x.centered), rule.ratio(x.scale, output.scale), rule)
     return output.saturate(requantized + output.zero_point)
 
 
@@ -86,7 +87,7 @@ def _has_no_table(node: Node) -> bool:
 
 
 @kernel("RSQRT", types=_SIGNED_QUANTIZED, when=_has_no_table)
-def rsqrt_fixed_point(x: Quantized, *, output: QuantizedOutput) -> Array:
+def rsqrt_fixed_point(x: Quantized, *, output: QuantizedOutput, rule: Rule) -> Array:
     """The fixed-point inverse root of the centered value, to 20 bits, is requantized.
 
     The ratio is `1 / (sqrt(x.scale) * output.scale)`. Zero gives the greatest value. x must not be negative.
@@ -94,7 +95,7 @@ def rsqrt_fixed_point(x: Quantized, *, output: QuantizedOutput) -> Array:
     _require_not_negative(x)
     inverse_root = fixed_point.inverse_sqrt(x.centered)
     roots = shift_rounding(inverse_root.mantissa, 31 - 20 - inverse_root.shift)
-    requantized = requantize(roots, Multiplier.of(1 / (math.sqrt(x.scale) * output.scale)).shifted(-20))
+    requantized = requantize(roots, Multiplier.of(1 / (math.sqrt(x.scale) * output.scale)).shifted(-20), rule)
     return output.saturate(np.where(x.centered == 0, output.limits[1], requantized + output.zero_point))
 
 

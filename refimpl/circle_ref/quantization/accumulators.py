@@ -10,7 +10,8 @@ from circle_ref.fast import products as fast_products
 from circle_ref.fast import requantize as fast_requantize
 from circle_ref.fast.twins import quicker
 from circle_ref.model.types import Array
-from circle_ref.quantization.requantize import Multiplier, Rule, requantize
+from circle_ref.quantization.requantize import Multiplier, multiplied
+from circle_ref.quantization.rules import Rule
 from circle_ref.quantization.tensors import Operand, TensorSpec
 
 
@@ -47,13 +48,13 @@ def _output_stage(
     dtype: np.dtype[Any],
 ) -> Array:
     accumulator = sums.astype(np.int64) + bias
-    return np.clip(requantize(accumulator, multiplier, rule) + zero_point, *clamp).astype(dtype)
+    return np.clip(multiplied(accumulator, multiplier, rule) + zero_point, *clamp).astype(dtype)
 
 
 class OutputStage:
     """From sums of products [..., channels] to stored values: add the bias, requantize, add the zero point, clamp.
 
-    The ratio is `x.scale * weights.scale / output.scale` in float64. `float32_product` first rounds the product.
+    The ratio is `x.scale * weights.scale / output.scale`, in the precision that the rule gives.
     """
 
     def __init__(
@@ -65,13 +66,12 @@ class OutputStage:
         *,
         channels: int,
         rule: Rule,
-        float32_product: bool,
         clamp: tuple[int, int],
     ) -> None:
         products = x.scale * weights.scales
         stored_bias = _stored_bias(bias, products, output, channels) if bias else np.zeros((), np.int64)
-        ratios = (products.astype(np.float32).astype(np.float64) if float32_product else products) / output.scale
-        self._settings = stored_bias, Multiplier.of(ratios), rule, output.zero_point, clamp, output.dtype
+        multiplier = Multiplier.of(rule.ratio(products, output.scale)).for_rule(rule)
+        self._settings = stored_bias, multiplier, rule, output.zero_point, clamp, output.dtype
 
     def __call__(self, sums: Array) -> Array:
         return _output_stage(sums, *self._settings)

@@ -1,26 +1,54 @@
-"""Named arithmetic: the few places where runtimes round quantized values differently."""
+"""An arithmetic: a choice for each of the few places where runtimes round quantized values differently."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal, get_args
 
 from circle_ref.errors import InvalidInputError
+from circle_ref.quantization.rules import (
+    DOUBLE_ROUNDING,
+    FLOAT64,
+    RULES,
+    SHORT_MULTIPLIER,
+    Rule,
+    require_choice,
+)
+
+Site = tuple[str, str, int]
+"""An operator, the type of its input, and the bits of its accumulator."""
+
+_WEIGHTED = ("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "FULLY_CONNECTED", "BATCH_MATMUL")
+OPERATORS = (
+    *_WEIGHTED,
+    *("ADD", "SUB", "MUL", "DIV", "SQUARED_DIFFERENCE", "MEAN", "SUM", "REDUCE_PROD", "QUANTIZE", "ABS", "RSQRT"),
+    *("RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1", "LEAKY_RELU", "PRELU", "L2_NORMALIZATION", "SOFTMAX", "SVDF"),
+    *("EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL"),
+)
+"""Those that requantize by a rule of the arithmetic."""
+TYPES = ("qi8", "qu8", "qi16", "qi32")
+
+
+def _litert_rules() -> dict[Site, Rule]:
+    rules = {(operator, type, 32): DOUBLE_ROUNDING for operator in OPERATORS for type in TYPES}
+    rules |= {(operator, "qi16", 64): SHORT_MULTIPLIER for operator in _WEIGHTED}
+    exceptions = {"FULLY_CONNECTED": FLOAT64, "REDUCE_PROD": SHORT_MULTIPLIER}
+    return {site: exceptions.get(site[0], rule) for site, rule in rules.items()}
 
 
 @dataclass(frozen=True)
 class Arithmetic:
-    """A choice for each rule. The defaults are those of LiteRT's reference kernels."""
+    """How quantized operators round. The defaults are the choices of LiteRT's reference kernels.
 
-    name: str
+    Two arithmetics are equal if their choices are, whatever their names.
+    """
+
+    name: str = field(default="unnamed", compare=False)
+    rules: Mapping[Site, Rule] = field(default_factory=_litert_rules, hash=False, repr=False)
+    """The requantization rule of each operator and type. `with_rule` changes them."""
     integer_kernels: bool = True
     """Compute quantized operators on integers. If false: dequantize, compute, quantize."""
     hybrid_kernels: bool = True
     """Quantize a float input that meets integer weights. If false: dequantize the weights."""
-    fully_connected: Literal["float64", "fixed_point"] = "float64"
-    """Whether FULLY_CONNECTED requantizes its sums by one float64 product, or in fixed point as convolutions do."""
-    float32_scale_products: frozenset[str] = frozenset()
-    """The forms that round input scale times weight scale to float32, as "OPERATOR input-type"."""
-    float32_scale_ratios: frozenset[str] = frozenset()
-    """The operators that divide their scales in float32."""
     int16_power_of_two: bool = True
     """Whether int16 ADD and SUB honour `pot_scale_int16`."""
     mean: Literal["multiplier", "division"] = "multiplier"
@@ -31,7 +59,7 @@ class Arithmetic:
     """The precision in which the tables of int16 SOFTMAX are built."""
     int16_squared_difference: bool = False
     """Whether int16 SQUARED_DIFFERENCE has an integer kernel."""
-    int16_add_shift: int = 15
+    int16_add_shift: Literal[12, 13, 14, 15] = 15
     """Bits of headroom that int16 ADD gives its operands."""
     symmetric_clamp: bool = False
     """Whether a fused activation stops at -127 or -32767, one above the least stored value."""
@@ -44,48 +72,68 @@ class Arithmetic:
     svdf_int8_state: bool = False
     """Whether SVDF with an int8 state has an integer kernel."""
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str):
+            raise InvalidInputError(f"name must be text in quotes, not {self.name!r}")
+        for key, choices in CHOICES.items():
+            require_choice(key, getattr(self, key), choices)
 
-PRESETS = {
-    preset.name: preset
-    for preset in (
-        Arithmetic("litert"),
-        Arithmetic(
-            "luci",
-            hybrid_kernels=False,
-            fully_connected="fixed_point",
-            float32_scale_products=frozenset(
-                {
-                    "CONV_2D qi8",
-                    "DEPTHWISE_CONV_2D qi8",
-                    "TRANSPOSE_CONV qu8",
-                    "FULLY_CONNECTED qi8",
-                    "FULLY_CONNECTED qu8",
-                }
-            ),
-            float32_scale_ratios=frozenset({"RELU", "RELU6", "RELU_0_TO_1", "LEAKY_RELU", "PRELU", "SVDF"}),
-            int16_power_of_two=False,
-            mean="division",
-            int16_add_shift=12,
-            symmetric_clamp=True,
-            softmax="float_table",
-        ),
-        Arithmetic(
-            "micro",
-            fully_connected="fixed_point",
-            int16_power_of_two=False,
-            int16_rsqrt="fixed_point",
-            int16_softmax_tables="float32",
-            int16_squared_difference=True,
-            sigmoid="fixed_point",
-            lstm="table",
-            svdf_int8_state=True,
-        ),
-        Arithmetic("real", integer_kernels=False, hybrid_kernels=False),
-    )
+    def __str__(self) -> str:
+        return self.name
+
+    def rule(self, operator: str, type: str, *, wide: bool = False) -> Rule:
+        """`wide` says that the accumulator has 64 bits."""
+        return self.rules[operator, type, 64 if wide else 32]
+
+    def with_rule(
+        self,
+        /,
+        *,
+        operators: str | Sequence[str] = OPERATORS,
+        types: str | Sequence[str] = TYPES,
+        accumulator: int | None = None,
+        **changes: Any,
+    ) -> "Arithmetic":
+        """A copy in which these operators and types requantize differently, as by a file's [[requantize]] table."""
+        operators, types = _names("requantizing operator", operators, OPERATORS), _names("type", types, TYPES)
+        if accumulator is not None:
+            require_choice("accumulator", accumulator, (32, 64))
+        chosen = [at for at in self.rules if at[0] in operators and at[1] in types and accumulator in (None, at[2])]
+        if not chosen:
+            raise InvalidInputError(f"only qi16 {', '.join(_WEIGHTED)} have an accumulator of 64 bits")
+        changed = {rule: _changed(rule, changes) for rule in {self.rules[site] for site in chosen}}
+        return replace(self, rules={**self.rules, **{site: changed[self.rules[site]] for site in chosen}})
+
+
+CHOICES: dict[str, tuple[Any, ...]] = {
+    each.name: get_args(each.type) or (False, True) for each in fields(Arithmetic) if each.name not in ("name", "rules")
 }
+"""The values that each of the other fields may have."""
 
 
-def arithmetic_named(name: str) -> Arithmetic:
-    if name not in PRESETS:
-        raise InvalidInputError(f"there is no arithmetic {name!r}; choose from {', '.join(PRESETS)}")
-    return PRESETS[name]
+def _names(what: str, given: Any, known: tuple[str, ...]) -> list[str]:
+    """From a list, or from one text with spaces or commas between."""
+    texts = given if isinstance(given, list | tuple) else [given]
+    names = [name for text in texts for name in str(text).replace(",", " ").split()]
+    for name in names or [""]:
+        require_choice(what, name, known)
+    return names
+
+
+def _changed(rule: Rule, changes: Mapping[str, Any]) -> Rule:
+    """A new multiplier or rounding also drops the details that belonged to the old one."""
+    keys = ("rule", *(each.name for each in fields(Rule)))
+    for key in changes:
+        require_choice("key", key, (*keys, "operators", "types", "accumulator"))
+    if not changes:
+        raise InvalidInputError(f"it changes nothing; give one of {', '.join(keys)}")
+    given = dict(changes)
+    if "rule" in given:
+        require_choice("rule", given["rule"], tuple(RULES))
+        rule = RULES[given.pop("rule")]
+    if "multiplier" in given:
+        given = {"multiplier_rounding": "ties_away"} | given
+    if "rounding" in given:
+        modes = tuple(given["rounding"]) if isinstance(given["rounding"], list | tuple) else (given["rounding"],)
+        given = {"first_shift": None, "second_shift": None, "shift_first": False} | given | {"rounding": modes}
+    return replace(rule, **given)

@@ -1,8 +1,7 @@
 """Requantization: multiplying an integer accumulator by a real ratio of scales, as integer-only hardware does it."""
 
-from collections.abc import Callable
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +9,8 @@ from numpy.typing import ArrayLike
 from circle_ref.fast import requantize as fast
 from circle_ref.fast.twins import quicker
 from circle_ref.model.types import Array
-from circle_ref.quantization.rounding import round_half_away
+from circle_ref.quantization.rounding import round_floats, round_half_away, shift_right
+from circle_ref.quantization.rules import DOUBLE_ROUNDING, Rule
 
 
 class Multiplier(NamedTuple):
@@ -36,60 +36,55 @@ class Multiplier(NamedTuple):
         """Times 2**bits."""
         return Multiplier(self.mantissa, self.shift + bits, self.ratio * 2.0**bits)
 
-
-def _shift_half_up(values: Array, bits: Array | int) -> Array:
-    """Division by 2**bits, with ties up."""
-    return (2 * values + 2**bits) >> (bits + 1)
-
-
-def _left_and_right(shift: Array) -> tuple[Array, Array]:
-    return np.maximum(shift, 0).astype(object), np.maximum(-shift, 0).astype(object)
-
-
-def _double_rounding(accumulator: Array, multiplier: Multiplier) -> Array:
-    """TFLite's usual rule: shift left, multiply and round with ties up, then shift right with ties away from zero."""
-    left, right = _left_and_right(multiplier.shift)
-    product = _shift_half_up((accumulator << left) * multiplier.mantissa, 31)
-    return np.sign(product) * _shift_half_up(np.abs(product), right)
+    def for_rule(self, rule: Rule) -> "Multiplier":
+        """With as many bits in the mantissa as the rule's multiplier has."""
+        bits, mode = rule.multiplier, rule.multiplier_rounding
+        if isinstance(bits, str) or (bits == 31 and mode == "ties_away"):
+            return self
+        if mode == "from_31_bits":
+            mantissa = np.minimum(shift_right(self.mantissa << 1, 32 - bits, "ties_up"), 2**bits - 1)
+            return self._replace(mantissa=mantissa)
+        fraction, exponent = np.frexp(self.ratio)
+        mantissa = round_floats(fraction * 2**bits, mode).astype(np.int64)
+        carry = mantissa == 2**bits
+        return Multiplier(mantissa >> carry, exponent.astype(np.int64) + carry, self.ratio)
 
 
-def _double_rounding_up(accumulator: Array, multiplier: Multiplier) -> Array:
-    """The same with ties up in both roundings."""
-    left, right = _left_and_right(multiplier.shift)
-    return _shift_half_up(_shift_half_up((accumulator << left) * multiplier.mantissa, 31), right)
+@lru_cache(maxsize=4096)
+def _multiplier_of(ratio: float, rule: Rule) -> Multiplier:
+    return Multiplier.of(ratio).for_rule(rule)
 
 
-def _short_multiplier(accumulator: Array, multiplier: Multiplier) -> Array:
-    """For 64-bit accumulators: the mantissa is rounded to 15 bits, and the product once, both with ties up."""
-    short = np.minimum(_shift_half_up(multiplier.mantissa, 16), 2**15 - 1)
-    left, right = _left_and_right(multiplier.shift - 15)
-    return _shift_half_up((accumulator << left) * short, right)
+def requantize(accumulator: Array, ratio: Multiplier | float, rule: Rule = DOUBLE_ROUNDING) -> Array:
+    """`accumulator * ratio` as int64, rounded by the rule."""
+    multiplier = ratio.for_rule(rule) if isinstance(ratio, Multiplier) else _multiplier_of(ratio, rule)
+    return multiplied(accumulator, multiplier, rule)
 
 
-def _float64(accumulator: Array, multiplier: Multiplier) -> Array:
-    """One float64 product, rounded with ties away from zero."""
-    return round_half_away(accumulator.astype(np.float64) * multiplier.ratio)
+@quicker(fast.multiplied)
+def multiplied(accumulator: Array, multiplier: Multiplier, rule: Rule) -> Array:
+    """Every requantization ends here, with a multiplier that is made `for_rule`.
+
+    Nothing wraps around: the rule works on Python's integers, and its result stops where every type saturates.
+    """
+    if isinstance(rule.multiplier, str):
+        product = accumulator.astype(rule.multiplier) * multiplier.ratio.astype(rule.multiplier)
+        result = round_floats(np.where(accumulator == 0, 0, product), rule.rounding[0])  # The factor may be infinite.
+    else:
+        unbounded = accumulator[np.newaxis].astype(object)  # with no axis, NumPy would fall back to int64
+        result = _in_fixed_point(unbounded, multiplier, rule.multiplier, rule)[0, ...]
+    return np.asarray(np.clip(result, -(2**32), 2**32)).astype(np.int64)
 
 
-Rule = Literal["double_rounding", "double_rounding_up", "short_multiplier", "float64"]
-
-RULES: dict[Rule, Callable[[Array, Multiplier], Array]] = {
-    "double_rounding": _double_rounding,
-    "double_rounding_up": _double_rounding_up,
-    "short_multiplier": _short_multiplier,
-    "float64": _float64,
-}
-
-_multiplier_of = lru_cache(maxsize=4096)(Multiplier.of)
-
-
-def requantize(accumulator: Array, ratio: Multiplier | float, rule: Rule = "double_rounding") -> Array:
-    """`accumulator * ratio` as int64, rounded by the rule. Every requantization is a call of this function."""
-    return _requantized(accumulator, ratio if isinstance(ratio, Multiplier) else _multiplier_of(ratio), rule)
-
-
-@quicker(fast.requantized)
-def _requantized(accumulator: Array, multiplier: Multiplier, rule: Rule) -> Array:
-    """Nothing wraps around: the rule works on Python's integers, and its result stops where every type saturates."""
-    unbounded = accumulator[np.newaxis].astype(object)  # with no axis, NumPy would fall back to int64
-    return np.clip(RULES[rule](unbounded, multiplier), -(2**32), 2**32).astype(np.int64)[0]
+def _in_fixed_point(accumulator: Array, multiplier: Multiplier, bits: int, rule: Rule) -> Array:
+    """`accumulator * mantissa / 2**(bits - shift)`. The division is one rounding right shift, or two."""
+    mantissa, shift = (np.array(each, ndmin=accumulator.ndim).astype(object) for each in multiplier[:2])
+    accumulator, total = accumulator << np.maximum(shift - bits, 0), np.maximum(bits - shift, 0)
+    if len(rule.rounding) == 1:
+        return shift_right(accumulator * mantissa, total, rule.rounding[0])
+    first_mode, second_mode = rule.rounding
+    if rule.shift_first:
+        first = np.maximum(-shift, 0)
+        return shift_right(shift_right(accumulator, first, first_mode) * mantissa, total - first, second_mode)
+    first = np.clip(total - rule.second_shift if rule.second_shift else rule.first_shift or bits, 0, total)
+    return shift_right(shift_right(accumulator * mantissa, first, first_mode), total - first, second_mode)

@@ -4,7 +4,6 @@ import numpy as np
 
 from circle_ref.dispatch import (
     Accuracy,
-    Arithmetic,
     Array,
     KernelCall,
     Node,
@@ -12,6 +11,7 @@ from circle_ref.dispatch import (
     Quantized,
     QuantizedOutput,
     Real,
+    Rule,
     State,
     kernel,
 )
@@ -20,10 +20,10 @@ from circle_ref.errors import require
 from circle_ref.model.types import FLOAT
 from circle_ref.ops.recurrent.floats import FLOAT64, Floats, is_symmetric, real, weights_beside
 from circle_ref.ops.recurrent.hybrid import with_hybrid_form
-from circle_ref.ops.recurrent.integers import float32_ratio, integer_sums, is_affine, is_int32_or_absent
+from circle_ref.ops.recurrent.integers import integer_sums, is_affine, is_int32_or_absent
 from circle_ref.ops.recurrent.sequences import keep, keep_real
 from circle_ref.quantization.activation import Activation, activate
-from circle_ref.quantization.requantize import Multiplier, requantize
+from circle_ref.quantization.requantize import requantize
 from circle_ref.shapes import require_rank, require_shape
 
 
@@ -114,12 +114,6 @@ def _is_integer_svdf(node: Node) -> bool:
     )
 
 
-def _ratio(first: float, second: float, result: float, arithmetic: Arithmetic) -> Multiplier:
-    if "SVDF" in arithmetic.float32_scale_ratios:
-        return float32_ratio(first, second, result)
-    return Multiplier.of(first * second / result)
-
-
 @kernel("SVDF", types={"qi8"}, when=_is_integer_svdf)
 def svdf_int8(
     x: Quantized,
@@ -130,7 +124,7 @@ def svdf_int8(
     *,
     rank: int,
     output: QuantizedOutput,
-    arithmetic: Arithmetic,
+    rule: Rule,
 ) -> Array:
     """With int8 feature weights, and int16 time weights and state, two integer sums are requantized and saturated.
 
@@ -140,10 +134,10 @@ def svdf_int8(
     weights and state may be int8.
     """
     _check_shapes(x.values, feature_weights, time_weights, bias, state, rank)
-    to_state = _ratio(x.scale, feature_weights.scale, state.scale, arithmetic)
-    features = requantize(integer_sums(x.centered, feature_weights.values), to_state)
+    to_state = rule.ratio(x.scale * feature_weights.scale, state.scale)
+    features = requantize(integer_sums(x.centered, feature_weights.values), to_state, rule)
     history = _pushed(state.values, state.spec.saturate(features + state.zero_point), time_weights.shape[1])
     keep(state, history)
     sums = _filtered(history.astype(np.int64) - state.zero_point, time_weights.values, rank)
-    to_output = _ratio(state.scale, time_weights.scale, output.scale, arithmetic)
-    return output.saturate(requantize(sums + bias.values if bias else sums, to_output) + output.zero_point)
+    to_output = rule.ratio(state.scale * time_weights.scale, output.scale)
+    return output.saturate(requantize(sums + bias.values if bias else sums, to_output, rule) + output.zero_point)

@@ -4,6 +4,7 @@ import numpy as np
 
 from circle_ref.dispatch import (
     DOT_PRODUCT,
+    Arithmetic,
     Array,
     Node,
     Operand,
@@ -98,6 +99,7 @@ def batch_matmul_quantized(
     output: QuantizedOutput,
     adjoint_lhs: bool,
     adjoint_rhs: bool,
+    arithmetic: Arithmetic,
 ) -> Array:
     """The accumulator is the same sum on centered values. The output stage is that of CONV_2D, with no bias.
 
@@ -110,8 +112,7 @@ def batch_matmul_quantized(
         None,
         output,
         channels=sums.shape[-1],
-        rule="short_multiplier" if x.spec.type == "INT16" else "double_rounding",
-        float32_product=False,
+        rule=arithmetic.rule("BATCH_MATMUL", x.spec.label, wide=x.spec.type == "INT16"),
         clamp=output.limits,
     )
     return output_stage(sums)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from circle_ref.dispatch import Accuracy, Arithmetic, Array, KernelCall, Node, Operand, TensorSpec
+from circle_ref.dispatch import Accuracy, Array, KernelCall, Node, Operand, TensorSpec
 from circle_ref.dispatch.accuracy import sum_error
 from circle_ref.quantization.accumulators import channel_values
 from circle_ref.quantization.activation import Activation, activate, is_clamp
@@ -36,10 +36,6 @@ def ends_in_integers(node: Node) -> bool:
     if bias is not None and not (bias.type in ("INT32", "INT64") and is_symmetric(bias)):
         return False
     return is_clamp(node.options["fused_activation_function"])
-
-
-def rounds_scale_product(arithmetic: Arithmetic, operator: str, x: TensorSpec) -> bool:
-    return f"{operator} {x.label}" in arithmetic.float32_scale_products
 
 
 def is_hybrid(node: Node, labels: tuple[str, ...], axis: int) -> bool:

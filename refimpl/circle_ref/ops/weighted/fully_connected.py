@@ -30,13 +30,12 @@ from circle_ref.ops.weighted.forms import (
     is_hybrid,
     is_scaled_along,
     is_symmetric,
-    rounds_scale_product,
 )
 from circle_ref.products import centered_product, matmul_transposed
 from circle_ref.quantization.accumulators import OutputStage, has_wide_accumulator
 from circle_ref.quantization.activation import Activation, clamp_range
 from circle_ref.quantization.hybrid import hybrid_product, quantize_rows
-from circle_ref.quantization.requantize import Rule
+from circle_ref.quantization.rules import FLOAT64, Rule
 from circle_ref.shapes import require_rank
 
 
@@ -159,11 +158,16 @@ def _requantized(
             output,
             channels=sums.shape[1],
             rule=rule,
-            float32_product=rounds_scale_product(arithmetic, "FULLY_CONNECTED", x),
             clamp=clamp_range(output, activation, arithmetic),
         )
 
     return (bias or weights).derived((output, sums.shape[1]), prepare)(sums)
+
+
+def _rule(arithmetic: Arithmetic, x: TensorSpec, *, weights_are_plain: bool, wide: bool = False) -> Rule:
+    """LiteRT has the rule `float64` for plain weights only. Sparse, shuffled and int16 ones go as in CONV_2D."""
+    rule = arithmetic.rule("FULLY_CONNECTED", x.label, wide=wide)
+    return rule if weights_are_plain or rule != FLOAT64 else arithmetic.rule("CONV_2D", x.label, wide=wide)
 
 
 def _in_tflite_scheme(node: Node) -> bool:
@@ -201,11 +205,9 @@ def fully_connected_quantized(
     of CONV_2D instead. int16 weights always have the rule `short_multiplier`.
     """
     rows, shape = _rows(x.centered, weights.values, keep_num_dims)
-    rule: Rule = "short_multiplier" if has_wide_accumulator(x.spec, bias, quantized_bias_type) else "double_rounding"
-    if weights.spec.type == "INT16":
-        rule = "short_multiplier"
-    elif arithmetic.fully_connected == "float64" and weights.spec.tensor.sparsity is None:
-        rule = "float64"
+    is_int16 = weights.spec.type == "INT16"
+    wide = has_wide_accumulator(x.spec, bias, quantized_bias_type) or is_int16
+    rule = _rule(arithmetic, x.spec, weights_are_plain=not is_int16 and weights.spec.tensor.sparsity is None, wide=wide)
     sums = centered_product(rows, weights.values, weights.spec.zero_points)
     return _requantized(
         sums,
@@ -261,7 +263,7 @@ def fully_connected_shuffled(
         weights,
         bias,
         output=output,
-        rule="double_rounding",
+        rule=_rule(arithmetic, x.spec, weights_are_plain=False),
         activation=fused_activation_function,
         arithmetic=arithmetic,
     )

@@ -9,7 +9,6 @@ from circle_ref.ops.weighted.forms import (
     ends_in_integers,
     is_scaled_along,
     is_symmetric,
-    rounds_scale_product,
 )
 from circle_ref.quantization.accumulators import OutputStage, has_wide_accumulator
 from circle_ref.quantization.activation import Activation, clamp_range
@@ -63,7 +62,7 @@ def requantized(
     arithmetic: Arithmetic,
     quantized_bias_type: str = "FLOAT32",
 ) -> Array:
-    """The output stage for these sums. ONE's schemes have luci-interpreter's rules under every arithmetic."""
+    """The output stage for these sums. ONE's schemes always have luci-interpreter's scale product and clamp."""
     channels = sums.shape[-1]
 
     def prepare() -> OutputStage:
@@ -76,14 +75,14 @@ def requantized(
             )
         is_ones = _has_one_weights(x.spec, weights.spec)
         rules = replace(arithmetic, symmetric_clamp=True) if is_ones else arithmetic
+        rule = arithmetic.rule(operator, x.spec.label, wide=has_wide_accumulator(x.spec, bias, quantized_bias_type))
         return OutputStage(
             x.spec,
             weights.spec,
             bias,
             output,
             channels=channels,
-            rule="short_multiplier" if has_wide_accumulator(x.spec, bias, quantized_bias_type) else "double_rounding",
-            float32_product=is_ones or rounds_scale_product(arithmetic, operator, x.spec),
+            rule=replace(rule, scales="float32_product") if is_ones and rule.scales == "float64" else rule,
             clamp=clamp_range(output, activation, rules),
         )
 

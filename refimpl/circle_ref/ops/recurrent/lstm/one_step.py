@@ -21,6 +21,7 @@ from circle_ref.quantization.activation import Activation
 from circle_ref.quantization.fixed_point import multiply
 from circle_ref.quantization.requantize import requantize
 from circle_ref.quantization.rounding import shift_rounding
+from circle_ref.quantization.rules import DOUBLE_ROUNDING_UP
 from circle_ref.shapes import require_rank, require_shape
 
 
@@ -214,7 +215,7 @@ def basic_lstm_uint8(
     _check_basic_shapes(x.values, output_state, weights, bias, cell_state)
     joined = np.concatenate([x.values, output_state.values], axis=1)
     products = integer_sums(joined.astype(np.int64) - 128, weights.centered) + bias.values
-    sums = int16(requantize(products, bias.scale / Q3, "double_rounding_up"))
+    sums = int16(requantize(products, bias.scale / Q3, DOUBLE_ROUNDING_UP))
     admit, candidate, forget, reveal = np.split(sums, 4, axis=1)
     admitted = shift_rounding(multiply(logistic16(admit), tanh16(candidate, 3), 16), 4)
     c = int16(multiply(logistic16(forget), cell_state.centered, 16) + admitted)

@@ -10,7 +10,8 @@ from circle_ref.ops.recurrent.integers import float32_ratio, integer_sums
 from circle_ref.ops.recurrent.lstm.integer_cells import Q0, Q3, IntegerCell, int16
 from circle_ref.ops.recurrent.lstm.layer import Gate
 from circle_ref.quantization.lookup_tables import logistic_int16, tanh_int16
-from circle_ref.quantization.requantize import Rule, requantize
+from circle_ref.quantization.requantize import requantize
+from circle_ref.quantization.rules import DOUBLE_ROUNDING, SHORT_MULTIPLIER
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class TableCell(IntegerCell):
         return int16(from_x + from_h)
 
     def _product(self, rows: Array, scale: float, weights: Operand, bias: Array | int) -> Array:
-        rule: Rule = "short_multiplier" if self.x.type == "INT16" else "double_rounding"
+        rule = SHORT_MULTIPLIER if self.x.type == "INT16" else DOUBLE_ROUNDING
         accumulator = integer_sums(rows, weights.values) + bias
         return int16(requantize(accumulator, float32_ratio(scale, weights.scale, Q3), rule))
 
