@@ -21,8 +21,10 @@ from circle_conformance.cases.goldens import golden_problem
 from circle_conformance.cases.reference import Reference, run_case
 from circle_golden.store import Goldens
 from circle_ref.dispatch import declaration
+from circle_ref.fast import twins
 
-MUTATED_PACKAGES = tuple(f"circle_ref.{name}" for name in ("ops", "quantization", "fast", "products", "windows"))
+MUTATED_PACKAGES = tuple(f"circle_ref.{name}" for name in ("ops", "quantization", "products", "windows"))
+twins.ENABLED = False  # The mutants are in the definitions, so the cases must run those.
 MEMORY_BYTES = 2 << 30
 SECONDS_PER_CASE = 2
 """Beyond ten times its usual time. This is processor time, so that a busy machine kills no mutant."""
@@ -34,7 +36,7 @@ USUAL_CODE = SourceFileLoader.get_code
 def passes(recipe):
     """What the suite's test_golden or test_rejection asks. Any other exception is a failure too."""
     if not recipe.refusal:
-        return golden_problem(Reference(recipe.build()), GOLDENS.of(recipe.operator).get(recipe.id)) is None
+        return golden_problem(Reference(recipe.build()), GOLDENS.of(recipe.operator).get(recipe.id), True) is None
     case, (error, text) = recipe.build(), recipe.refusal
     try:
         run_case(case)
