@@ -15,6 +15,7 @@ from pathlib import Path
 from evidence import evidence
 
 from circle_conformance.cli import main as conformance
+from circle_conformance.levels import index
 from circle_conformance.runtimes.manual import manual_tables
 from circle_golden.confirmation import CONFIRMATIONS, confirmation
 from circle_golden.store import Goldens
@@ -125,6 +126,8 @@ def main() -> int:
         return 1
     bring_up_to_date(declaration.INDEX, declaration.index_text())
     bring_up_to_date(catalog.EVIDENCE, evidence())
+    bring_up_to_date(index.INDEX, index.index_text())
+    index.indexed.cache_clear()
     wanted = pages()
     written = [DOCS.parent / "README.md", *DOCS.glob("*.md")]
     wanted = {page: with_fresh_passages(page) for page in written} | wanted

@@ -12,8 +12,12 @@ from circle_conformance.cases.goldens import expected_outputs, output_problem
 from circle_conformance.cases.reference import Reference, main_type
 from circle_conformance.cases.user_cases import LeftOut, ModelRecipe, user_recipes
 from circle_conformance.export.reading import StoredCase, StoredReference, exported_recipes
+from circle_conformance.levels import ALL, Grade, grade_of, is_within
+from circle_conformance.levels.index import indexed
+from circle_conformance.profiles import Profile, load_profile
 from circle_golden.store import Goldens
 from circle_recipes.catalog import Recipe, all_recipes
+from circle_recipes.graph import Case
 from circle_ref import CircleError, InvalidInputError, UnsupportedError
 from circle_ref.inner import ArithmeticSource
 from circle_ref.model import types
@@ -37,6 +41,9 @@ class Selection:
     types: Sequence[str] = ()
     ids: Sequence[str] = ()
     shard: Sequence[int] = (1, 1)
+    level: str = ALL
+    excluded: Sequence[str] = ()
+    profile: str | None = None
 
     @property
     def is_suite(self) -> bool:
@@ -53,6 +60,10 @@ class Selection:
         return self._found[0]
 
     @cached_property
+    def _ids(self) -> set[str]:
+        return {recipe.id for recipe in self.available}
+
+    @cached_property
     def chosen(self) -> list[Recipe]:
         """A case's shard follows from its id alone, so that new cases move no others."""
         part, parts = self.shard
@@ -67,9 +78,38 @@ class Selection:
             recipe
             for recipe in recipes
             if _matches(recipe.operator.upper(), operators)
-            and (recipe.id in self.ids or _matches(recipe.id, self.ids))
-            and (not labels or main_type(recipe.build(), recipe.operator) in labels)
+            and (not self.ids or _has_id(recipe, self.ids))
+            and not _has_id(recipe, self.excluded)
+            and (not labels or self.type_of(recipe) in labels)
+            and self._may_be_within_level(recipe)
         )
+
+    def _may_be_within_level(self, recipe: Recipe) -> bool:
+        """Only the index is asked here. `objection` judges any other case once it has run."""
+        if self.level == ALL:
+            return True
+        entry = indexed().get(recipe.id) if self.is_suite else None
+        return is_within(entry.grade.level(), self.level) if entry else not recipe.refusal
+
+    def type_of(self, recipe: Recipe, case: Case | None = None) -> str:
+        entry = indexed().get(recipe.id) if self.is_suite else None
+        return entry.type if entry else main_type(case or recipe.build(), recipe.operator)
+
+    def grade_of(self, reference: Reference) -> Grade:
+        entry = indexed().get(reference.case.id) if self.is_suite else None
+        return entry.grade if entry else grade_of(reference)
+
+    @cached_property
+    def claims(self) -> Profile | None:
+        return load_profile(self.profile) if self.profile else None
+
+    def objection(self, reference: Reference, format: str | None) -> str | None:
+        """Why a chosen case is left out after all, for a runtime that takes this kind of file."""
+        if self.level != ALL and not is_within((grade := self.grade_of(reference)).level(format), self.level):
+            as_file = f" as .{format}" if grade.level() != grade.level(format) else ""
+            return f"Beyond the level {self.level}{as_file}. {grade.reason}"
+        reason = self.claims and self.claims.objection(reference)
+        return f"Outside the profile. {reason}" if reason else None
 
     def _require_matches(self, operators: Sequence[str]) -> None:
         """A misspelt name among right ones would otherwise go untested, unnoticed."""
@@ -78,8 +118,8 @@ class Selection:
             if not any(fnmatchcase(name, pattern) for name in known):
                 nearest = "".join(f"; the nearest is {name}" for name in difflib.get_close_matches(pattern, known, n=1))
                 raise InvalidInputError(f"no case matches the operator {pattern!r}{nearest}")
-        for pattern in self.ids:
-            if not any(recipe.id == pattern or fnmatchcase(recipe.id, pattern) for recipe in self.available):
+        for pattern in (*self.ids, *self.excluded):
+            if pattern not in self._ids and not any(fnmatchcase(id, pattern) for id in self._ids):
                 raise InvalidInputError(f"no case matches the id {pattern!r}")
 
     @cached_property
@@ -131,6 +171,11 @@ def _split(listed: Sequence[str]) -> list[str]:
 
 def _matches(text: str, patterns: Sequence[str]) -> bool:
     return not patterns or any(fnmatchcase(text, pattern) for pattern in patterns)
+
+
+def _has_id(recipe: Recipe, patterns: Sequence[str]) -> bool:
+    """An id stands for itself, even if it holds a character that is special in a pattern."""
+    return recipe.id in patterns or any(fnmatchcase(recipe.id, pattern) for pattern in patterns)
 
 
 def _labels(name: str) -> list[str]:

@@ -30,9 +30,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("sources", nargs="*", default=[], metavar="SOURCE", help=help)
     parser.add_argument("--layout", choices=LAYOUTS, default="raw", help="how arrays are stored (default: raw)")
     help = "the model file that every case must have, and that --layout c embeds (default: circle)"
-    parser.add_argument("--format", choices=["circle", "tflite"], default="circle", help=help)
+    parser.add_argument("--format", choices=["circle", "tflite"], help=help)
     shared.add_comparison(parser, "exact")
     frame.add_arithmetic(parser)
+    parser.set_defaults(compare=None, arithmetic=None)  # A profile's come before the defaults.
     shared.add_selection(parser)
     group = parser.add_argument_group("the calls of one model")
     help = "input files as for circle-ref run; give it again for each further call, with the state kept"
@@ -46,6 +47,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 @keeping_inputs()
 def main(options: argparse.Namespace) -> int:
+    shared.take_defaults_from_profile(options)
+    options.format, options.arithmetic = options.format or "circle", options.arithmetic or "litert"
     if (options.layout, options.format) == ("nnpackage", "tflite"):
         raise InvalidInputError("--layout nnpackage holds a .circle model, and does not go with --format tflite")
     options.recipes += options.sources
@@ -58,7 +61,8 @@ def main(options: argparse.Namespace) -> int:
     comparison, is_shard = STRICT.but(options.compare, options.precision), options.shard[1] > 1
     with Progress("cases", len(recipes)) as progress:
         passed_over = [] if has_calls else [*_refusals(selection), *selection.left_out]
-        references = chain(passed_over, _references(selection, recipes, name_or_value(options.arithmetic), progress))
+        arithmetic = name_or_value(options.arithmetic)
+        references = chain(passed_over, _references(selection, recipes, arithmetic, options.format, progress))
         manifest = export(
             Path(options.out), references, options.layout, comparison, options.format, may_be_empty=is_shard
         )
@@ -70,7 +74,9 @@ def main(options: argparse.Namespace) -> int:
 
 
 def _one_model(options: argparse.Namespace) -> Recipe:
-    chooses_cases = options.op or options.type or options.id or options.goldens or options.shard != (1, 1)
+    chooses_cases = (
+        options.op or options.type or options.id or options.exclude or options.goldens or options.shard != (1, 1)
+    )
     if len(options.recipes) != 1 or chooses_cases:
         raise InvalidInputError("--inputs, --steps, --seed and --signature need exactly one model, and no other choice")
     model = circle_ref.load(options.recipes[0])
@@ -84,7 +90,7 @@ def _refusals(selection: Selection) -> list[LeftOut]:
 
 
 def _references(
-    selection: Selection, recipes: Sequence[Recipe], arithmetic: ArithmeticSource, progress: Progress
+    selection: Selection, recipes: Sequence[Recipe], arithmetic: ArithmeticSource, format: str, progress: Progress
 ) -> Iterator[Reference | LeftOut]:
     for recipe in recipes:
         progress.advance()
@@ -95,7 +101,9 @@ def _references(
                 raise
             yield LeftOut(recipe.id, str(error))
             continue
-        if reference.arithmetic == arithmetic:
+        if objection := selection.objection(reference, format):
+            yield LeftOut(recipe.id, objection)
+        elif reference.arithmetic == arithmetic:
             yield reference
         else:
             yield LeftOut(recipe.id, f"It is a case of the arithmetic {reference.arithmetic}, not {arithmetic}.")

@@ -11,6 +11,7 @@ import shlex
 import time
 from dataclasses import replace
 from fnmatch import filter as matching
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,7 @@ from circle_conformance.cli import options as shared
 from circle_conformance.export.folder import require_replaceable
 from circle_conformance.export.writing import export
 from circle_conformance.judging.comparison import Comparison
+from circle_conformance.selection import Selection
 from circle_ref import InvalidInputError
 from circle_ref.inner import Progress, frame
 
@@ -25,10 +27,12 @@ if TYPE_CHECKING:
     from circle_conformance.fuzzing.campaign import Campaign
 
 _DEFAULT_SECONDS = 60
+_REASONS_SHOWN = 5
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     shared.add_runtime(parser)
+    shared.add_claims(parser)
     help = f"stop after this time (default: {_DEFAULT_SECONDS}, unless --models is given)"
     parser.add_argument("--seconds", type=shared.positive, metavar="N", help=help)
     parser.add_argument("--models", type=_count, metavar="N", help="stop after this many models")
@@ -46,6 +50,7 @@ def _count(text: str) -> int:
 
 
 def main(options: argparse.Namespace) -> int:
+    shared.take_defaults_from_profile(options)
     choice = shared.runtime_choice(options)
     if not choice.name:
         raise InvalidInputError("give --runtime or --command")
@@ -57,8 +62,10 @@ def main(options: argparse.Namespace) -> int:
 
     operators = _operators(options.op)
     require_replaceable(Path(options.out))
+    chosen = Selection(level=options.level, profile=options.profile)
+    faults = (chosen.claims and chosen.claims.recognizable_faults) or faults_of(choice.runtime)
     with leaving_no_files(), choice.start() as runner:
-        campaign = Campaign(runner, faults_of(choice.runtime))
+        campaign = Campaign(runner, faults, partial(chosen.objection, format=runner.format))
         try:
             _search(campaign, operators, options, runner.comparison)
         finally:
@@ -99,6 +106,8 @@ def _summarize(campaign: "Campaign", options: argparse.Namespace) -> None:
     print(f"Seed {options.seed}: {campaign.counts.total()} models, {campaign.compared} compared ({counts or 'none'}).")
     for case, count in campaign.known.most_common():
         print(f"{count:7} known, like {case}")
+    for reason, count in campaign.left_out.most_common(_REASONS_SHOWN):
+        print(frame.printable(f"{count:7} left out: {reason}"))
     if campaign.findings:
         again = replace(shared.runtime_choice(options), arithmetic=None, compare=None, precision=None).arguments()
         command = shlex.join(["circle-conformance", "test", "--exported", options.out, *again])

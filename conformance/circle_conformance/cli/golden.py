@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("action", choices=["check", "update"])
     help = "with update: run each case on these runtimes, with commas between, and record which agree"
     parser.add_argument("--confirm", default="", metavar="NAMES", help=help)
-    shared.add_selection(parser)
+    shared.add_selection(parser, with_claims=False)
     frame.add_limits(parser)
 
 

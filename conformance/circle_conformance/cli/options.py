@@ -6,6 +6,8 @@ import re
 from pathlib import Path
 
 from circle_conformance.judging.comparison import MODES, PRECISIONS
+from circle_conformance.levels import ALL, LEVELS
+from circle_conformance.profiles import load_profile
 from circle_conformance.runners.choice import RuntimeChoice
 from circle_conformance.runners.runner import DEFAULT_TIMEOUT, FORMATS
 from circle_conformance.runtimes.names import BUILT_IN
@@ -14,12 +16,13 @@ from circle_ref import InvalidInputError
 from circle_ref.inner import frame
 
 
-def add_selection(parser: argparse.ArgumentParser) -> None:
+def add_selection(parser: argparse.ArgumentParser, with_claims: bool = True) -> None:
     group = parser.add_argument_group("choosing cases")
     for flag, metavar, help in [
         ("--op", "NAMES", "operators, with commas between; patterns such as 'REDUCE_*' work"),
         ("--type", "TYPES", "types of the main operand, such as f32,qi8 or INT8"),
         ("--id", "PATTERN", "case ids, such as 'CONV_2D/*padding=SAME*'"),
+        ("--exclude", "PATTERN", "case ids to leave out"),
         (
             "--recipes",
             "SOURCE",
@@ -27,16 +30,38 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
         ),
     ]:
         group.add_argument(flag, action="append", default=[], metavar=metavar, help=help)
+    if with_claims:
+        add_claims(group)
     group.add_argument("--goldens", metavar="FOLDER", help="the goldens of your own cases")
     group.add_argument("--shard", type=_shard, default=(1, 1), metavar="I/N", help="the Ith of N parts, counted from 1")
+
+
+def add_claims(parser: "argparse._ActionsContainer") -> None:
+    help = "core: what converters write; extended: also what is valid but rare; all (the default): also our own rulings"
+    parser.add_argument("--level", choices=LEVELS, default=ALL, help=help)
+    help = (
+        "leave out what the runtime does not claim, and take its format, arithmetic, comparison and faults from there"
+    )
+    parser.add_argument("--profile", metavar="FILE|NAME", help=help)
+
+
+def take_defaults_from_profile(options: argparse.Namespace, *keys: str) -> None:
+    """Of these keys. What a profile's file leaves unsaid stays with the adapter."""
+    if options.profile:
+        profile = load_profile(options.profile)
+        for key in keys or ("file_format", "arithmetic", "compare", "precision"):
+            option = key.removeprefix("file_")
+            if getattr(options, option) is None and (key in profile.stated or options.profile in BUILT_IN):
+                setattr(options, option, getattr(profile, key))
 
 
 def selection(options: argparse.Namespace) -> Selection:
     # Otherwise the user's goldens would be taken for the suite's, and an update would remove them.
     if options.goldens and not options.recipes:
         raise InvalidInputError("--goldens needs the --recipes that they belong to")
-    exported = getattr(options, "exported", None)
-    return Selection(options.recipes, exported, options.goldens, options.op, options.type, options.id, options.shard)
+    given = {"exported": None, "level": ALL, "profile": None} | vars(options)
+    names = ("recipes", "exported", "goldens", "op", "type", "id", "shard", "level", "exclude", "profile")
+    return Selection(*(given[name] for name in names))
 
 
 def add_runtime(parser: argparse.ArgumentParser, with_outputs: bool = False) -> None:

@@ -82,13 +82,15 @@ def _settings(options: argparse.Namespace) -> "Settings":
     """Whatever is wrong with the cases or the list is said here in one line, before pytest starts."""
     from circle_conformance.suite.settings import Settings, parsed
 
+    _check_combination(options, has_runtime=shared.runtime_choice(options).name is not None)
+    if not options.outputs:
+        shared.take_defaults_from_profile(options, *(["file_format"] if options.exported else []))
     runtime, rewritten = shared.runtime_choice(options), options.write_known_failures
-    _check_combination(options, has_runtime=runtime.name is not None)
     known = options.known_failures or (rewritten if rewritten and Path(rewritten).exists() else None)
     option = Settings(shared.selection(options), runtime, known, rewritten, dict(options.limit)).as_option()
     settings = parsed(option.partition("=")[2])
     if runtime.name or not settings.selection.chosen:
-        _ = settings.selection.cases, settings.known
+        _ = settings.selection.cases, settings.selection.claims, settings.known
     return settings
 
 
@@ -153,7 +155,7 @@ def _check_combination(options: argparse.Namespace, has_runtime: bool) -> None:
         raise InvalidInputError("the checks of the reference are assertions, which python -O or PYTHONOPTIMIZE removes")
     if options.outputs and options.format:
         raise InvalidInputError("--format does not go with --outputs, which are computed already")
-    of_files = ("exported", "known_failures", "write_known_failures", "json", "report")
+    of_files = ("exported", "known_failures", "write_known_failures", "json", "report", "profile")
     for name in (*of_files, "arithmetic", "compare", "format"):
         if getattr(options, name) and not has_runtime:
             raise InvalidInputError(f"--{name.replace('_', '-')} needs --runtime, --command or --outputs")
@@ -188,7 +190,7 @@ def _check_outputs(options: argparse.Namespace) -> None:
 
 def _inputs(options: argparse.Namespace) -> Iterator[str | None]:
     """The files and folders that the options name. A module may be a file in the working folder."""
-    yield from (options.exported, options.goldens, options.outputs)
+    yield from (options.exported, options.goldens, options.outputs, options.profile)
     yield from shared.runtime_choice(options).files
     for source in options.recipes:
         yield from (source, f"{source.replace('.', '/')}.py")

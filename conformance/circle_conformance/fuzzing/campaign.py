@@ -3,7 +3,7 @@
 import itertools
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from circle_conformance.cases.reference import Reference, main_type
 from circle_conformance.fuzzing.catalog import CHAIN, generators
 from circle_conformance.fuzzing.faults import explanation
 from circle_conformance.fuzzing.strategies import seeded_model, shrink
-from circle_conformance.judging.verdict import Verdict
+from circle_conformance.judging.verdict import LEFT_OUT, Verdict
 from circle_conformance.profiles import Fault
 from circle_conformance.runners.runner import Runner, judge
 from circle_recipes.families.patterns.kit.declaring import PATTERN
@@ -36,7 +36,7 @@ def schedule(operators: Sequence[str], seed: int) -> Iterator[tuple[str, str]]:
 
 class Outcome(NamedTuple):
     verdict: Verdict
-    """Besides a runtime's verdicts: "known", and "undefined" or "refused" if the reference gives no result."""
+    """Besides a runtime's: "known", "left out", and "undefined" or "refused" if the reference gives no result."""
     reference: Reference | None = None
 
 
@@ -58,13 +58,22 @@ class Finding:
 
 
 class Campaign:
-    def __init__(self, runner: Runner, faults: Sequence[Fault] = ()) -> None:
+    def __init__(
+        self,
+        runner: Runner,
+        faults: Sequence[Fault] = (),
+        objection: Callable[[Reference], str | None] = lambda _: None,
+    ) -> None:
+        """`objection` gives the reason to leave a model out. Shrinking heeds it too."""
+        self._objection = objection
         self._runner = runner
         self._faults = faults
         self.counts: Counter[str] = Counter()
         """Models by the kind of their outcome. Attempts at shrinking are not counted."""
         self.known: Counter[str] = Counter()
         """Models by the fixed case that shows their fault."""
+        self.left_out: Counter[str] = Counter()
+        """Models by the reason for leaving them out."""
         self.findings: list[Finding] = []
 
     @property
@@ -78,6 +87,8 @@ class Campaign:
             self.counts[outcome.verdict.kind] += 1
             if outcome.verdict.kind == "known":
                 self.known[outcome.verdict.detail] += 1
+            if outcome.verdict.kind == LEFT_OUT:
+                self.left_out[outcome.verdict.detail] += 1
             finding = self._if_new(outcome)
             yield finding and self._kept(self._shrunk(finding, operator, model_seed))
 
@@ -86,6 +97,8 @@ class Campaign:
             reference = Reference(case, self._runner.arithmetic)
         except CircleError as error:
             return Outcome(Verdict("undefined" if isinstance(error, UndefinedResultError) else "refused", str(error)))
+        if objection := self._objection(reference):
+            return Outcome(Verdict(LEFT_OUT, objection))
         verdict = judge(self._runner, reference, reference.outputs, self._runner.comparison)
         if verdict.kind in DISAGREEMENTS and (
             fault := explanation(self._faults, self._runner, reference, verdict.kind)

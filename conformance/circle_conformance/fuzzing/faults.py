@@ -6,32 +6,19 @@ from functools import reduce
 
 import numpy as np
 
-from circle_conformance.cases.reference import Reference, run_case
+from circle_conformance.cases.reference import Reference
 from circle_conformance.judging.compare import first_mismatch
 from circle_conformance.profiles import Fault, load_profile
 from circle_conformance.profiles.profile import UNDEFINED
-from circle_conformance.profiles.value_predicates import Use
+from circle_conformance.profiles.value_predicates import Use, uses_in
 from circle_conformance.runners.runner import Runner
 from circle_conformance.runtimes.names import BUILT_IN
-from circle_ref.inner import Event, Operand
 from circle_ref.model.types import Array
 
 
 def faults_of(runtime: str | None) -> list[Fault]:
     """Those of a built-in runtime that have a condition."""
     return load_profile(runtime).recognizable_faults if runtime and runtime in BUILT_IN else []
-
-
-def uses_in(reference: Reference) -> list[Use]:
-    uses = []
-
-    def note(event: Event) -> None:
-        inputs = [each for each in event.inputs if each is not None]
-        outputs = [Operand(spec, values) for spec, values in zip(event.output_specs, event.outputs, strict=True)]
-        uses.append(Use(event.choice, inputs, outputs))
-
-    run_case(reference.case, reference.arithmetic, note)
-    return uses
 
 
 def strikes(fault: Fault, reference: Reference, uses: Sequence[Use]) -> list[Array]:

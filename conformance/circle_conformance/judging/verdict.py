@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 FAILURES = ("wrong", "unsupported", "crashed", "timed out")
 KINDS = ("passed", *FAILURES, "skipped")
+LEFT_OUT = "left out"
+"""In place of a verdict, for a case that turns out to lie beyond the level or outside the profile."""
 
 
 class Verdict(NamedTuple):
@@ -28,7 +30,7 @@ class Result:
     @property
     def surprise(self) -> str | None:
         """How the verdict departs from the known failures, if it does."""
-        if self.kind == "skipped" or self.kind == (self.listed_kind or "passed"):
+        if self.kind in ("skipped", LEFT_OUT) or self.kind == (self.listed_kind or "passed"):
             return None
         if self.listed_kind is None:
             return "new failure"

@@ -54,6 +54,10 @@ class KnownFailures:
         """What is expected of a built-in runtime. Of any other, no failure is expected."""
         return cls(profile=load_profile(runtime) if runtime in BUILT_IN else None)
 
+    @property
+    def has_patterns(self) -> bool:
+        return bool(self.entries or (self.profile and self.profile.faults))
+
     def entry_for(self, id: str) -> KnownFailure | None:
         """The first entry of the files that matches."""
         operator = id.partition("/")[0]

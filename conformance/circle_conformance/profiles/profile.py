@@ -88,6 +88,8 @@ class Profile:
     arithmetic: ArithmeticSource = "litert"
     compare: str = "exact"
     precision: str = "float32"
+    stated: frozenset[str] = frozenset()
+    """The keys above that it, or a profile that it extends, gives a value."""
     operators: Mapping[str, tuple[str, ...]] | None = None
     """The forms of each operator, as `form_of` writes them. None claims every operator in every form."""
     limits: tuple[Limit, ...] = ()

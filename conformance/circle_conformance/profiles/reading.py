@@ -67,6 +67,7 @@ def _read(path: Path, name: str, extending: tuple[Path, ...]) -> Profile:
         profile = replace(
             base,
             **texts,
+            stated=base.stated | texts.keys(),
             operators=_operators(document["operators"], base) if "operators" in document else base.operators,
             limits=(*inherited, *_tables(document, "limit", _limit)),
         )

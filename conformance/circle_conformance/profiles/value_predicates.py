@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from circle_ref.inner import KernelChoice, Operand
+from circle_conformance.cases.reference import Reference, run_case
+from circle_ref.inner import Event, KernelChoice, Operand
 from circle_ref.model import types
 from circle_ref.model.types import Array
 
@@ -40,6 +41,18 @@ class Use:
     @property
     def y(self) -> Operand:
         return self.outputs[0]
+
+
+def uses_in(reference: Reference) -> list[Use]:
+    uses = []
+
+    def note(event: Event) -> None:
+        inputs = [each for each in event.inputs if each is not None]
+        outputs = [Operand(spec, values) for spec, values in zip(event.output_specs, event.outputs, strict=True)]
+        uses.append(Use(event.choice, inputs, outputs))
+
+    run_case(reference.case, reference.arithmetic, note)
+    return uses
 
 
 ValuePredicate = Callable[[Use], Array | bool]

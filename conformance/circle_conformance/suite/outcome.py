@@ -5,6 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from circle_conformance.cases.user_cases import LeftOut
+from circle_conformance.judging.verdict import LEFT_OUT
 from circle_conformance.known_failures.writing import write_known_failures
 from circle_conformance.reports.result_files import Run, run_record
 from circle_conformance.suite.settings import Settings
@@ -29,8 +30,10 @@ def outcome(settings: Settings, watcher: Watcher, stopped_by: str | None = None)
         asdict(result)
         | {"surprise": result.surprise, "fails": settings.fails(result), "reproduce": settings.reproduction(id)}
         for id, result in sorted(watcher.results.items())
+        if result.kind != LEFT_OUT
     ]
     left_out = selection.left_out + [LeftOut(id, reason) for id in missing]
+    left_out += [LeftOut(id, each.detail) for id, each in sorted(watcher.results.items()) if each.kind == LEFT_OUT]
     left_out += [LeftOut(recipe.id, _REJECTION) for recipe in selection.chosen if recipe.refusal]
     return run_record(settings.runtime.name, objections, cases, left_out)
 
@@ -45,12 +48,15 @@ def _objections(settings: Settings, watcher: Watcher) -> Iterator[str]:
         yield "nothing was tested: no case gave outputs to compare"
     if not settings.write_known_failures:
         # One list may serve both the suite and the user's own cases.
-        recipes = [*selection.available, *(all_recipes() if settings.known.entries and not selection.is_suite else ())]
+        recipes = [
+            *selection.available,
+            *(all_recipes() if not selection.is_suite and settings.known.has_patterns else ()),
+        ]
         for pattern in settings.known.unmatched(recipe.id for recipe in recipes):
             yield f"stale entry: the known failure {pattern!r} matches no case"
 
 
 def rewrite_known_failures(path: str, settings: Settings, watcher: Watcher) -> None:
-    results = [result for _, result in sorted(watcher.results.items())]
+    results = [result for _, result in sorted(watcher.results.items()) if result.kind != LEFT_OUT]
     ids = (recipe.id for recipe in settings.selection.available if not recipe.refusal)
     write_known_failures(Path(path), results, ids, settings.known)

@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -10,7 +10,9 @@ import pytest
 
 from circle_conformance.judging.verdict import Result
 from circle_conformance.known_failures import KnownFailures
+from circle_conformance.profiles import Profile, load_profile
 from circle_conformance.runners.choice import RuntimeChoice
+from circle_conformance.runtimes.names import BUILT_IN
 from circle_conformance.selection import Selection
 
 OPTION = "--circle-settings"
@@ -29,13 +31,21 @@ class Settings:
 
     @cached_property
     def known(self) -> KnownFailures:
-        """The user's list, or else the one that comes with a built-in runtime, for its own standard of judging."""
-        if self.known_failures:
-            return KnownFailures([Path(self.known_failures)])
-        is_default = self.selection.is_suite and not (
-            self.runtime.arithmetic or self.runtime.compare or self.runtime.precision
-        )
-        return KnownFailures.shipped(self.runtime.runtime or "") if is_default else KnownFailures()
+        """The user's list and the faults of the chosen profile. Without either, those of a built-in runtime."""
+        claims = self.selection.claims
+        if self.known_failures or (claims and claims.faults):
+            return KnownFailures([Path(self.known_failures)] if self.known_failures else [], claims)
+        built_in = self.built_in_profile
+        return KnownFailures(profile=replace(claims, faults=built_in.faults) if claims and built_in else built_in)
+
+    @cached_property
+    def built_in_profile(self) -> Profile | None:
+        """Its faults are those that the suite's cases show by the runtime's own standard of judging."""
+        if not (self.selection.is_suite and self.runtime.runtime in BUILT_IN):
+            return None
+        profile = load_profile(self.runtime.runtime)
+        keys = ("arithmetic", "compare", "precision")
+        return profile if all(getattr(self.runtime, key) in (None, getattr(profile, key)) for key in keys) else None
 
     def fails(self, result: Result) -> bool:
         """Whether a case fails the run."""

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import pytest
 
-from circle_conformance.cases.reference import Reference, main_type
-from circle_conformance.judging.verdict import Result, Verdict
+from circle_conformance.cases.reference import Reference
+from circle_conformance.judging.verdict import LEFT_OUT, Result, Verdict
 from circle_conformance.runners.runner import Runner, judge
 from circle_conformance.selection import may_lack_a_result
 from circle_conformance.suite.hooks import RESULT
@@ -44,7 +44,9 @@ def _outcome(recipe: Recipe, runner: Runner, settings: Settings) -> tuple[str, V
         if may_lack_a_result(recipe, error):
             return "none", Verdict("skipped", f"the reference has no result: {error}"), None
         raise pytest.fail.Exception(str(error), pytrace=False) from None
-    label = main_type(reference.case, recipe.operator)
+    label = selection.type_of(recipe, reference.case)
+    if objection := selection.objection(reference, runner.format):
+        return label, Verdict(LEFT_OUT, objection), None
     if reference.arithmetic != runner.arithmetic and not selection.exported:
         return label, Verdict("skipped", f"the case is about the arithmetic {reference.arithmetic}"), None
     verdict = judge(runner, reference, reference.outputs, runner.comparison)
