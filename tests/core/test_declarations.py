@@ -60,7 +60,7 @@ def test_every_condition_is_put_into_words_that_name_the_arithmetic_if_it_matter
         words = inspect.getdoc(each.when) or ""
         assert words.startswith("Whether ") and words.endswith(".") and ". " not in words, each.function.__name__
         if each.rule == "hybrid" or "arithmetic" in each.when.__code__.co_names:
-            assert re.search("the arithmetic is `(litert|luci|micro)`", each.applies_when), each.function.__name__
+            assert re.search("the arithmetic is (`[a-z-]+`|a file)", each.applies_when), each.function.__name__
 
 
 def test_applies_when_joins_the_contract_and_the_condition():

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from circle_ref.dispatch.declaration import Kernel, Node, Parameter
+from circle_ref.dispatch.delegation import arithmetic_for
 from circle_ref.dispatch.lookup import kernels_of, options_of, why_not_executable
 from circle_ref.dispatch.roles import Role
 from circle_ref.errors import InvalidModelError, UnsupportedError, require
@@ -78,7 +79,7 @@ def choose(
         raise UnsupportedError(f"no kernel for {why_not_executable(operator)}")
     if any(kernel.computes_on_reals for kernel in kernels):
         kernels = [kernel for kernel in kernels if _is_used_by(arithmetic, kernel)]
-    options = options_of(operator)
+    options, arithmetic = options_of(operator), arithmetic_for(operator.name, inputs, outputs, arithmetic)
     candidates, miscounts = [], []
     for kernel in kernels:
         try:

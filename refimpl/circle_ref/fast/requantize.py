@@ -55,7 +55,7 @@ def _step(factor: Array, bits: Array, mode: str) -> _Step:
 
 def _fold(rule: Any, mantissa: Array, shift: Array) -> _Folded | None:
     width = rule.multiplier
-    if isinstance(width, str) or shift.max(initial=0) > width:
+    if isinstance(width, str) or rule.vector_lanes or shift.max(initial=0) > width:
         return None
     is_usual = width == 31 and not (rule.first_shift or rule.second_shift or rule.shift_first)
     if is_usual and rule.rounding == ("ties_up", "ties_away"):
@@ -100,7 +100,7 @@ def _peak_once(values: bytes) -> int:
 
 def multiplied(accumulator: Array, multiplier: Multiplier, rule: Any) -> Array | None:
     mantissa, shift, ratio = multiplier
-    if rule.multiplier == "float64" and rule.rounding == ("ties_away",):
+    if rule.multiplier == "float64" and rule.rounding == ("ties_away",) and not rule.vector_lanes:
         products = accumulator * ratio
         return np.trunc(products + np.copysign(_ALMOST_HALF, products)).clip(*_SATURATED).astype(np.int64)
     if isinstance(rule.multiplier, str):

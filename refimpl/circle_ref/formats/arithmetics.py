@@ -19,7 +19,7 @@ ArithmeticSource = str | os.PathLike[str] | Arithmetic
 """The name of a preset, a file, or the value itself."""
 
 FORMAT = 1
-PRESETS = ("litert", "luci", "micro", "real")
+PRESETS = ("litert", "luci", "micro", "real", "xnnpack", "litert-optimized", "single-rounding")
 _PRESET_FOLDER = Path(__file__).parents[1] / "quantization" / "presets"
 _MOST_EXTENDED = 32
 

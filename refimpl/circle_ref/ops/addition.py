@@ -20,11 +20,13 @@ from circle_ref.dispatch import (
     ulps,
 )
 from circle_ref.fast.twins import tabulated
+from circle_ref.model import Operator
 from circle_ref.model.types import BOOL, COMPLEX, NUMBER, QUANTIZED
 from circle_ref.ops.common.binary import ONE_OPERATION, has_integer_rule
 from circle_ref.quantization.activation import Activation, activate, activate_quantized
 from circle_ref.quantization.requantize import requantize
 from circle_ref.quantization.rounding import shift_rounding
+from circle_ref.quantization.sums import scaled_sum
 from circle_ref.shapes import broadcast_shape, require_shape
 
 _SQUARE_HEADROOM = 7
@@ -96,6 +98,35 @@ def sub_power_of_two(
     """The operand with the lesser scale is shifted right to the output's before subtracting, as in ADD."""
     broadcast_shape(x.shape, y.shape)
     return activate_quantized(_shifted(x, output) - _shifted(y, output), output, fused_activation_function, arithmetic)
+
+
+def _adds_directly(node: Node) -> bool:
+    """Whether the arithmetic is `xnnpack`, the operands' zero points lie within ±256, and the fused activation is a
+    clamp.
+    """
+    return node.arithmetic.add == "direct" and has_integer_rule(node)
+
+
+@kernel("ADD", types={"qi8", "qu8"}, when=_adds_directly, source="XNNPACK")
+@kernel("SUB", types={"qi8", "qu8"}, when=_adds_directly, source="XNNPACK")
+def add_directly(
+    x: Quantized,
+    y: Quantized,
+    *,
+    output: QuantizedOutput,
+    fused_activation_function: Activation,
+    operator: Operator,
+    arithmetic: Arithmetic,
+    rule: Rule,
+) -> Array:
+    """Each centered operand is multiplied by `scale / output.scale`, and only their sum or difference is rounded.
+
+    The two multipliers share the shift of the greater one.
+    """
+    broadcast_shape(x.shape, y.shape)
+    x_ratio, y_ratio = (rule.ratio(each.scale, output.scale) for each in (x, y))
+    result = scaled_sum(x.centered, x_ratio, -y.centered if operator.name == "SUB" else y.centered, y_ratio, rule)
+    return activate_quantized(result, output, fused_activation_function, arithmetic)
 
 
 def _headroom(spec: TensorSpec, arithmetic: Arithmetic) -> int:

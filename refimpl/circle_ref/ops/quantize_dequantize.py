@@ -2,13 +2,32 @@
 
 import numpy as np
 
-from circle_ref.dispatch import Accuracy, Array, KernelCall, Node, Operand, Real, Rule, TensorSpec, kernel
-from circle_ref.errors import require
+from circle_ref.dispatch import Accuracy, Arithmetic, Array, KernelCall, Node, Operand, Real, Rule, TensorSpec, kernel
+from circle_ref.errors import require, require_defined
 from circle_ref.model.types import FLOAT, FLOAT32, GGML, MX, QUANTIZED
-from circle_ref.quantization.requantize import requantize
+from circle_ref.quantization.requantize import requantize, vectors_or_rest
 from circle_ref.quantization.rounding import round_half_away
 
 _REQUANTIZED = QUANTIZED | {"qi32"}
+
+
+def _uses_reciprocal(node: Node) -> bool:
+    """Whether the arithmetic is `xnnpack` or `litert-optimized`, and the output is qi8, qu8 or qi16 with one scale."""
+    return node.arithmetic.quantize != "division" and node.output.label in QUANTIZED and node.output.is_per_tensor
+
+
+@kernel("QUANTIZE", types=FLOAT32, when=_uses_reciprocal, rule="litert", source="XNNPACK and LiteRT's optimized kernel")
+def quantize_by_reciprocal(x: Operand, *, output: TensorSpec, arithmetic: Arithmetic) -> Array:
+    """`x * (1 / scale)` in float32 is rounded with ties to even. The zero point is added, and the result saturates.
+
+    Under `litert-optimized`, the elements after the last whole group of 8 are divided in float64 instead, with ties
+    away from zero.
+    """
+    require_defined(not np.isnan(x.values).any(), "NaN has no quantized value")
+    steps = np.rint(x.values.ravel() * np.float32(1 / output.scale))
+    if arithmetic.quantize == "vector_reciprocal":
+        steps = vectors_or_rest(8, steps, round_half_away(x.real.ravel() / output.scale))
+    return output.saturate(steps.reshape(x.shape) + output.zero_point)
 
 
 @kernel("QUANTIZE", types=FLOAT)
@@ -30,7 +49,8 @@ def _has_one_ratio(node: Node) -> bool:
 @kernel("QUANTIZE", types=_REQUANTIZED, when=_has_one_ratio)
 def quantize_again(x: Operand, *, output: TensorSpec, rule: Rule) -> Array:
     """From one scale and zero point to another, of any width: the centered value is requantized by their ratio."""
-    return output.saturate(requantize(x.centered, rule.ratio(x.scale, output.scale), rule) + output.zero_point)
+    requantized = requantize(x.centered.ravel(), rule.ratio(x.scale, output.scale), rule)
+    return output.saturate(requantized.reshape(x.shape) + output.zero_point)
 
 
 def _zero_point_error(call: KernelCall) -> Array:

@@ -1,6 +1,7 @@
 """Reductions over a list of axes, and running sums along one."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -28,7 +29,7 @@ from circle_ref.model.types import BOOL, NUMBER, QUANTIZED, is_float
 from circle_ref.quantization.activation import activate_quantized
 from circle_ref.quantization.requantize import Multiplier, requantize
 from circle_ref.quantization.rounding import divide_rounding, round_half_away
-from circle_ref.quantization.rules import FLOAT64
+from circle_ref.quantization.rules import DOUBLE_ROUNDING_UP, FLOAT64
 from circle_ref.shapes import checked_axis, single
 
 
@@ -135,6 +136,57 @@ def mean_by_division(
     total, count = _sum_and_divisor(x, axes, keep_dims)
     requantized = _requantized_sum(total, Multiplier.of(rule.ratio(x.scale, output.scale)), rule)
     return activate_quantized(divide_rounding(requantized, count), output, "NONE", arithmetic)
+
+
+def _scales_in_float32(node: Node) -> bool:
+    """Whether the arithmetic is `xnnpack`."""
+    return node.arithmetic.mean == "float32"
+
+
+@kernel("MEAN", types={"qi8", "qu8"}, when=_scales_in_float32, source="XNNPACK")
+def mean_of_stored_in_float32(x: Quantized, axes: Ints, *, output: QuantizedOutput, keep_dims: bool) -> Array:
+    """`sum * factor + (output.zero_point - n * x.zero_point * factor)` in float32, rounded with ties to even.
+
+    The sum is that of the n stored values, and the factor is `x.scale / output.scale * (1 / n)`.
+    """
+    total, count = _sum_and_divisor(x, axes, keep_dims)
+    factor = np.float32(x.scale / output.scale) * np.float32(1 / count)
+    offset = output.zero_point - np.float32(count * x.zero_point) * factor
+    return output.saturate(np.rint(np.float32(total + count * x.zero_point) * factor + offset))
+
+
+def _sums_stored_image(node: Node) -> bool:
+    """Whether the arithmetic is `litert-optimized`, x has rank 4, and `keep_dims` is set."""
+    return node.arithmetic.mean == "stored_sum" and len(node["x"].tensor.shape or ()) == 4 and node.options["keep_dims"]
+
+
+@kernel("MEAN", types={"qi8", "qu8"}, when=_sums_stored_image, source="LiteRT's optimized kernel")
+def mean_of_stored_image(x: Quantized, axes: Ints, *, output: QuantizedOutput, keep_dims: bool, rule: Rule) -> Array:
+    """Over the height and width, the sum of the n stored values is requantized by `x.scale / (n * output.scale)`.
+
+    `x.zero_point * x.scale / output.scale` is rounded apart and subtracted. Both ratios are float32. Whole groups
+    of 16 channels have the rule `double_rounding_up`. Over other axes it is the usual MEAN.
+    """
+    if axes.size != 2 or sorted(axes.ravel()) != [1, 2]:
+        return mean_quantized(x, axes, output=output, keep_dims=keep_dims, rule=rule)
+    total, count = _sum_and_divisor(x, axes, keep_dims)
+    scale, output_scale = np.float32(x.scale), np.float32(output.scale)
+    ratio, in_vectors = float(scale / (count * output_scale)), replace(DOUBLE_ROUNDING_UP, vector_lanes=16)
+    offset = output.zero_point - round_half_away(x.zero_point * scale / output_scale)
+    return output.saturate(requantize(total + count * x.zero_point, ratio, in_vectors) + offset)
+
+
+def _divides_ratio(node: Node) -> bool:
+    """Whether the arithmetic is a file or a value with `mean = "ratio"`."""
+    return node.arithmetic.mean == "ratio"
+
+
+@kernel("MEAN", types=QUANTIZED, when=_divides_ratio, source="this project")
+def mean_by_ratio(x: Quantized, axes: Ints, *, output: QuantizedOutput, keep_dims: bool, rule: Rule) -> Array:
+    """The sum of the n centered values is requantized by `x.scale / (n * output.scale)`."""
+    total, count = _sum_and_divisor(x, axes, keep_dims)
+    multiplier = Multiplier.of(rule.ratio(x.scale, count * output.scale))
+    return output.saturate(_requantized_sum(total, multiplier, rule) + output.zero_point)
 
 
 @kernel("MEAN", types=QUANTIZED)

@@ -42,6 +42,12 @@ class _Axis(NamedTuple):
         step = (1024 * input_span + output_span // 2) // output_span
         return np.arange(self.output_size) * step + (step // 2 - 512 if self.half_pixel_centers else 0)
 
+    def positions_in_2048ths(self) -> Array:
+        input_span, output_span = self.spans
+        ratio = np.float32(input_span) / np.float32(output_span)
+        offset = ratio / 2 - 0.5 if self.half_pixel_centers else 0
+        return np.rint((np.arange(self.output_size, dtype=np.float32) * ratio + offset) * 2048)
+
     def indices(self, whole_positions: Array) -> Array:
         return np.clip(whole_positions.astype(np.int64), 0, self.input_size - 1)
 
@@ -112,6 +118,18 @@ def resize_bilinear(x: Real, size: Ints, *, align_corners: bool, half_pixel_cent
 def _keeps_quantization(node: Node) -> bool:
     """Whether input and output have the same type, scale and zero point."""
     return node["x"].stores_like(node.output)
+
+
+def _weighs_in_2048ths(node: Node) -> bool:
+    """Whether the arithmetic is `xnnpack`, and input and output have the same type, scale and zero point."""
+    return node.arithmetic.bilinear == "2048ths" and _keeps_quantization(node)
+
+
+@kernel("RESIZE_BILINEAR", types={"qi8", "qu8"}, when=_weighs_in_2048ths, source="XNNPACK")
+def resize_bilinear_in_2048ths(x: Array, size: Ints, *, align_corners: bool, half_pixel_centers: bool) -> Array:
+    """Each position is rounded to 2048ths. The stored values are interpolated exactly, and rounded with ties up."""
+    axes = _axes(x, size, align_corners, half_pixel_centers)
+    return ((_blend(x.astype(np.int64), axes, _Axis.positions_in_2048ths, 2048) + 2**21) >> 22).astype(x.dtype)
 
 
 @kernel("RESIZE_BILINEAR", types={"u8"})

@@ -7,6 +7,7 @@ from typing import Any, Literal, get_args
 from circle_ref.errors import InvalidInputError
 from circle_ref.quantization.rules import (
     DOUBLE_ROUNDING,
+    DOUBLE_ROUNDING_UP,
     FLOAT64,
     RULES,
     SHORT_MULTIPLIER,
@@ -22,15 +23,17 @@ OPERATORS = (
     *_WEIGHTED,
     *("ADD", "SUB", "MUL", "DIV", "SQUARED_DIFFERENCE", "MEAN", "SUM", "REDUCE_PROD", "QUANTIZE", "ABS", "RSQRT"),
     *("RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1", "LEAKY_RELU", "PRELU", "L2_NORMALIZATION", "SOFTMAX", "SVDF"),
-    *("EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL"),
+    *("EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL", "LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM"),
 )
 """Those that requantize by a rule of the arithmetic."""
+_WIDE = (*_WEIGHTED, "UNIDIRECTIONAL_SEQUENCE_LSTM")
 TYPES = ("qi8", "qu8", "qi16", "qi32")
 
 
 def _litert_rules() -> dict[Site, Rule]:
     rules = {(operator, type, 32): DOUBLE_ROUNDING for operator in OPERATORS for type in TYPES}
-    rules |= {(operator, "qi16", 64): SHORT_MULTIPLIER for operator in _WEIGHTED}
+    rules |= {(operator, "qi16", 64): SHORT_MULTIPLIER for operator in _WIDE}
+    rules["LSTM", "qu8", 32] = DOUBLE_ROUNDING_UP
     exceptions = {"FULLY_CONNECTED": FLOAT64, "REDUCE_PROD": SHORT_MULTIPLIER}
     return {site: exceptions.get(site[0], rule) for site, rule in rules.items()}
 
@@ -51,8 +54,14 @@ class Arithmetic:
     """Quantize a float input that meets integer weights. If false: dequantize the weights."""
     int16_power_of_two: bool = True
     """Whether int16 ADD and SUB honour `pot_scale_int16`."""
-    mean: Literal["multiplier", "division"] = "multiplier"
-    """Whether MEAN folds its count into the multiplier, or divides by it."""
+    add: Literal["common_scale", "direct"] = "common_scale"
+    """Whether 8-bit ADD and SUB bring their operands to a common scale first, or directly to the output's."""
+    mean: Literal["multiplier", "ratio", "division", "stored_sum", "float32"] = "multiplier"
+    """Whether MEAN folds its count into the multiplier or into the ratio, divides by it, or works on stored values."""
+    quantize: Literal["division", "reciprocal", "vector_reciprocal"] = "division"
+    """How QUANTIZE brings floats to the output's scale."""
+    bilinear: Literal["default", "2048ths"] = "default"
+    """Whether 8-bit RESIZE_BILINEAR weighs its pixels as its type usually does, or in 2048ths."""
     int16_rsqrt: Literal["table", "fixed_point"] = "table"
     """How int16 RSQRT is evaluated."""
     int16_softmax_tables: Literal["float64", "float32"] = "float64"
@@ -71,6 +80,8 @@ class Arithmetic:
     """How an integer sequence LSTM evaluates its gates. The table form also takes int16 input."""
     svdf_int8_state: bool = False
     """Whether SVDF with an int8 state has an integer kernel."""
+    xnnpack_limits: bool = False
+    """Whether an operator that XNNPACK refuses follows `litert-optimized` instead."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str):
@@ -100,7 +111,7 @@ class Arithmetic:
             require_choice("accumulator", accumulator, (32, 64))
         chosen = [at for at in self.rules if at[0] in operators and at[1] in types and accumulator in (None, at[2])]
         if not chosen:
-            raise InvalidInputError(f"only qi16 {', '.join(_WEIGHTED)} have an accumulator of 64 bits")
+            raise InvalidInputError(f"only qi16 {', '.join(_WIDE)} have an accumulator of 64 bits")
         changed = {rule: _changed(rule, changes) for rule in {self.rules[site] for site in chosen}}
         return replace(self, rules={**self.rules, **{site: changed[self.rules[site]] for site in chosen}})
 
@@ -132,8 +143,9 @@ def _changed(rule: Rule, changes: Mapping[str, Any]) -> Rule:
         require_choice("rule", given["rule"], tuple(RULES))
         rule = RULES[given.pop("rule")]
     if "multiplier" in given:
-        given = {"multiplier_rounding": "ties_away"} | given
+        given = {"multiplier_rounding": "ties_away", "fraction_bits": None} | given
     if "rounding" in given:
         modes = tuple(given["rounding"]) if isinstance(given["rounding"], list | tuple) else (given["rounding"],)
-        given = {"first_shift": None, "second_shift": None, "shift_first": False} | given | {"rounding": modes}
+        details = {"first_shift": None, "second_shift": None, "shift_first": False, "vector_lanes": None}
+        given = details | given | {"rounding": modes}
     return replace(rule, **given)

@@ -1,5 +1,6 @@
 """Requantization: multiplying an integer accumulator by a real ratio of scales, as integer-only hardware does it."""
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -39,13 +40,15 @@ class Multiplier(NamedTuple):
     def for_rule(self, rule: Rule) -> "Multiplier":
         """With as many bits in the mantissa as the rule's multiplier has."""
         bits, mode = rule.multiplier, rule.multiplier_rounding
-        if isinstance(bits, str) or (bits == 31 and mode == "ties_away"):
+        if isinstance(bits, str) or (bits == 31 and mode == "ties_away" and not rule.fraction_bits):
             return self
         if mode == "from_31_bits":
             mantissa = np.minimum(shift_right(self.mantissa << 1, 32 - bits, "ties_up"), 2**bits - 1)
             return self._replace(mantissa=mantissa)
-        fraction, exponent = np.frexp(self.ratio)
-        mantissa = round_floats(fraction * 2**bits, mode).astype(np.int64)
+        exponent = np.frexp(self.ratio)[1]
+        if rule.fraction_bits:
+            exponent = np.maximum(exponent, bits - rule.fraction_bits)
+        mantissa = round_floats(np.ldexp(self.ratio, bits - exponent), mode).astype(np.int64)
         carry = mantissa == 2**bits
         return Multiplier(mantissa >> carry, exponent.astype(np.int64) + carry, self.ratio)
 
@@ -67,6 +70,8 @@ def multiplied(accumulator: Array, multiplier: Multiplier, rule: Rule) -> Array:
 
     Nothing wraps around: the rule works on Python's integers, and its result stops where every type saturates.
     """
+    if rule.vector_lanes:
+        return _by_lanes(accumulator, multiplier, rule, rule.vector_lanes)
     if isinstance(rule.multiplier, str):
         product = accumulator.astype(rule.multiplier) * multiplier.ratio.astype(rule.multiplier)
         result = round_floats(np.where(accumulator == 0, 0, product), rule.rounding[0])  # The factor may be infinite.
@@ -74,6 +79,17 @@ def multiplied(accumulator: Array, multiplier: Multiplier, rule: Rule) -> Array:
         unbounded = accumulator[np.newaxis].astype(object)  # with no axis, NumPy would fall back to int64
         result = _in_fixed_point(unbounded, multiplier, rule.multiplier, rule)[0, ...]
     return np.asarray(np.clip(result, -(2**32), 2**32)).astype(np.int64)
+
+
+def _by_lanes(accumulator: Array, multiplier: Multiplier, rule: Rule, lanes: int) -> Array:
+    in_vectors = multiplied(accumulator, multiplier, replace(rule, vector_lanes=None))
+    return vectors_or_rest(lanes, in_vectors, requantize(accumulator, Multiplier.of(multiplier.ratio)))
+
+
+def vectors_or_rest(lanes: int, in_vectors: Array, rest: Array) -> Array:
+    """Along the last axis, the first results for all whole groups of `lanes` elements, and the second for the rest."""
+    count = rest.shape[-1] if rest.ndim else 1
+    return np.where(np.arange(count) < count - count % lanes, in_vectors, rest).reshape(rest.shape)
 
 
 def _in_fixed_point(accumulator: Array, multiplier: Multiplier, bits: int, rule: Rule) -> Array:

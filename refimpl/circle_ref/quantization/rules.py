@@ -31,6 +31,10 @@ class Rule:
     """Or the bits that it leaves to the second."""
     shift_first: bool = False
     """Or whether the first rounding is a right shift of the accumulator, before the multiplication."""
+    fraction_bits: int | None = None
+    """The most bits that the multiplier has after the binary point, so that a small ratio gets fewer."""
+    vector_lanes: int | None = None
+    """Channels are taken in groups of this many, and those that are left over have the rule `double_rounding`."""
 
     def __post_init__(self) -> None:
         if self.multiplier not in FLOAT_MULTIPLIERS:
@@ -40,16 +44,18 @@ class Rule:
         require_choice("scales", self.scales, get_args(Scales))
         require_choice("multiplier_rounding", self.multiplier_rounding, get_args(MultiplierRounding))
         require_choice("shift_first", self.shift_first, (False, True))
-        shifts = {key: bits for key in ("first_shift", "second_shift") if (bits := getattr(self, key)) is not None}
-        for key, bits in shifts.items():
-            _require_count(bits, range(1, 63), f"{key} must be")
+        for key in ("first_shift", "second_shift", "fraction_bits", "vector_lanes"):
+            if getattr(self, key) is not None:
+                _require_count(getattr(self, key), range(1, 65), f"{key} must be")
         if len(self.rounding) not in (1, 2):
             raise InvalidInputError(f"rounding must have one mode or two, not {len(self.rounding)}")
         if self.multiplier in FLOAT_MULTIPLIERS and len(self.rounding) == 2:
             raise InvalidInputError(f'a {self.multiplier} multiplier rounds once; write, say, rounding = "ties_even"')
-        if self.multiplier in FLOAT_MULTIPLIERS and self.multiplier_rounding != "ties_away":
-            raise InvalidInputError(f"a {self.multiplier} multiplier has no multiplier_rounding")
-        if len(shifts) + self.shift_first >= len(self.rounding):
+        if self.multiplier in FLOAT_MULTIPLIERS and (self.multiplier_rounding != "ties_away" or self.fraction_bits):
+            raise InvalidInputError(f"a {self.multiplier} multiplier has no multiplier_rounding or fraction_bits")
+        if self.multiplier_rounding == "from_31_bits" and self.fraction_bits:
+            raise InvalidInputError("fraction_bits does not go with from_31_bits")
+        if bool(self.first_shift) + bool(self.second_shift) + self.shift_first >= len(self.rounding):
             raise InvalidInputError(
                 "first_shift, second_shift and shift_first need two roundings; give only one of them"
             )
@@ -67,7 +73,7 @@ def _through_float32(values: Any) -> Any:
 
 def _require_count(value: Any, counts: range, start: str) -> None:
     if type(value) is not int or value not in counts:
-        raise InvalidInputError(f"{start} a number of bits from {counts[0]} to {counts[-1]}, not {value!r}")
+        raise InvalidInputError(f"{start} a whole number from {counts[0]} to {counts[-1]}, not {value!r}")
 
 
 def require_choice(key: str, value: Any, choices: tuple[Any, ...]) -> None:

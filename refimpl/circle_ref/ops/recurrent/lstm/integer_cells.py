@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from circle_ref.dispatch import Array, Operand, State, TensorSpec
+from circle_ref.dispatch import Array, Operand, Rule, State, TensorSpec
 from circle_ref.fast.twins import tabulated
 from circle_ref.ops.recurrent.integers import float32_ratio, integer_sums
 from circle_ref.ops.recurrent.lstm.cell import Cell
@@ -47,6 +47,7 @@ class IntegerCell(Cell):
 
     x: TensorSpec
     intermediates: Sequence[TensorSpec]
+    rule: Rule
 
     @property
     def cell_bits(self) -> int:
@@ -62,12 +63,12 @@ class IntegerCell(Cell):
     def gate_sum(self, gate: Gate[State], inputs: Sequence[Array], h: Array, c: Array) -> Array:
         scale = self.intermediates[GATES.index(gate.name)].scale if gate.norm_weights else Q3
         early_bias = 0 if gate.norm_weights else gate.bias.values
-        sums = int16(requantized_product(inputs[0], self.x.scale, gate.input_weights[0], early_bias, scale))
-        sums = int16(sums + requantized_product(h, self.layer.output_state.scale, gate.recurrent_weights, 0, scale))
+        sums = int16(self.product(inputs[0], self.x.scale, gate.input_weights[0], early_bias, scale))
+        sums = int16(sums + self.product(h, self.layer.output_state.scale, gate.recurrent_weights, 0, scale))
         if gate.peephole:
             to_sums = float32_ratio(Q0 * 2**self.cell_bits, gate.peephole.scale, scale)
-            sums = int16(sums + requantize(c * gate.peephole.values, to_sums))
-        return _normalized(sums, gate.norm_weights, gate.bias) if gate.norm_weights else sums
+            sums = int16(sums + requantize(c * gate.peephole.values, to_sums, self.rule))
+        return _normalized(sums, gate.norm_weights, gate.bias, self.rule) if gate.norm_weights else sums
 
     def sigmoid(self, sums: Array) -> Array:
         return logistic16(sums)
@@ -96,7 +97,7 @@ class IntegerCell(Cell):
 
     def new_output_state(self, reveal: Array, c: Array) -> Array:
         spec, state = self.intermediates[4], self.layer.output_state.spec
-        hidden = requantize(reveal * self.tanh(c, self.cell_bits), float32_ratio(Q0, Q0, spec.scale))
+        hidden = requantize(reveal * self.tanh(c, self.cell_bits), float32_ratio(Q0, Q0, spec.scale), self.rule)
         if not self.layer.projection_weights:
             stored = fixed_point.saturate(hidden + spec.zero_point, 8).astype(np.int8)
             return Operand(spec, stored).converted_to(state).centered
@@ -106,16 +107,16 @@ class IntegerCell(Cell):
 
     def projected(self, hidden: Array, scale: float, weights: Operand) -> Array:
         state, bias = self.layer.output_state, self.layer.projection_bias
-        h = requantized_product(hidden, scale, weights, bias.values if bias else 0, state.scale)
+        h = self.product(hidden, scale, weights, bias.values if bias else 0, state.scale)
         least = -128
         if self.proj_clip:
             limit = _whole_steps(self.proj_clip, state.scale)
             h, least = np.clip(h, -limit, limit), -127
         return np.clip(h + state.zero_point, least, 127) - state.zero_point
 
-
-def requantized_product(rows: Array, scale: float, weights: Operand, bias: Array | int, result_scale: float) -> Array:
-    return requantize(integer_sums(rows, weights.values) + bias, float32_ratio(scale, weights.scale, result_scale))
+    def product(self, rows: Array, scale: float, weights: Operand, bias: Array | int, result_scale: float) -> Array:
+        ratio = float32_ratio(scale, weights.scale, result_scale)
+        return requantize(integer_sums(rows, weights.values) + bias, ratio, self.rule)
 
 
 def _whole_steps(limit: float, scale: float) -> int:
@@ -126,15 +127,16 @@ def _toward_zero(dividend: Array, divisor: int) -> Array:
     return np.sign(dividend) * (np.abs(dividend) // divisor)
 
 
-def _normalized(sums: Array, weights: Operand, bias: Operand) -> Array:
+def _normalized(sums: Array, weights: Operand, bias: Operand, rule: Rule) -> Array:
     """Layer normalization to Q3. The mean and the normalized values have ten fraction bits."""
     cells = sums.shape[1]
     mean = _toward_zero(sums.sum(axis=1, keepdims=True) << 10, cells)
     variance = ((sums * sums).sum(axis=1, keepdims=True) * (2**20 // cells) - mean * mean) >> 20
     stand_in = int(np.clip(10000 * np.float32(weights.scale), 1, 2**30))
-    normalized = requantize((sums << 10) - mean, fixed_point.inverse_sqrt(np.where(variance < 1, stand_in, variance)))
+    inverse_deviation = fixed_point.inverse_sqrt(np.where(variance < 1, stand_in, variance))
+    normalized = requantize((sums << 10) - mean, inverse_deviation, rule)
     weighted = shift_rounding(normalized * weights.values + bias.values, 10)
-    return int16(requantize(weighted, Multiplier.of(weights.scale).shifted(12)))
+    return int16(requantize(weighted, Multiplier.of(weights.scale).shifted(12), rule))
 
 
 @dataclass(frozen=True)
@@ -144,8 +146,8 @@ class NarrowCell(IntegerCell):
     def gate_sum(self, gate: Gate[State], inputs: Sequence[Array], h: Array, c: Array) -> Array:  # noqa: ARG002
         first = 3 * GATES.index(gate.name)
         total, of_x, of_h = self.intermediates[first : first + 3]
-        from_x = _narrow_product(inputs[0], self.x.scale, gate.input_weights[0], of_x, total)
-        from_h = _narrow_product(h, self.layer.output_state.scale, gate.recurrent_weights, of_h, total)
+        from_x = self._narrow_product(inputs[0], self.x.scale, gate.input_weights[0], of_x, total)
+        from_h = self._narrow_product(h, self.layer.output_state.scale, gate.recurrent_weights, of_h, total)
         assert gate.norm_weights, "the kernel's condition asks for them"
         return _normalized_in_float32(int16(from_x + from_h), gate.norm_weights, gate.bias)
 
@@ -159,11 +161,10 @@ class NarrowCell(IntegerCell):
         assert self.layer.projection_weights, "the kernel's condition asks for them"
         return self.projected(shift_rounding(reveal * self.tanh(c, 0), 15), Q0, self.layer.projection_weights)
 
-
-def _narrow_product(rows: Array, scale: float, weights: Operand, product: TensorSpec, total: TensorSpec) -> Array:
-    """A product that is saturated to int8 in its own scale, and then brought to the scale of the gate's sum."""
-    stored = fixed_point.saturate(requantized_product(rows, scale, weights, 0, product.scale) + product.zero_point, 8)
-    return requantize(stored - product.zero_point, float32_ratio(product.scale, 1, total.scale))
+    def _narrow_product(self, rows: Array, scale: float, weights: Operand, own: TensorSpec, total: TensorSpec) -> Array:
+        """A product that is saturated to int8 in its own scale, and then brought to the scale of the gate's sum."""
+        stored = fixed_point.saturate(self.product(rows, scale, weights, 0, own.scale) + own.zero_point, 8)
+        return requantize(stored - own.zero_point, float32_ratio(own.scale, 1, total.scale), self.rule)
 
 
 def _cut_to_q0(values: Array) -> Array:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from circle_ref.dispatch import Array, Node, Operand, Quantized, QuantizedOutput, Real, State, TensorSpec, kernel
+from circle_ref.dispatch import Array, Node, Operand, Quantized, QuantizedOutput, Real, Rule, State, TensorSpec, kernel
 from circle_ref.errors import require
 from circle_ref.model.types import FLOAT
 from circle_ref.ops.recurrent.accuracy import RECURRENCE
@@ -21,7 +21,6 @@ from circle_ref.quantization.activation import Activation
 from circle_ref.quantization.fixed_point import multiply
 from circle_ref.quantization.requantize import requantize
 from circle_ref.quantization.rounding import shift_rounding
-from circle_ref.quantization.rules import DOUBLE_ROUNDING_UP
 from circle_ref.shapes import require_rank, require_shape
 
 
@@ -84,6 +83,7 @@ def lstm_int8(
     proj_clip: float,
     intermediates: Sequence[TensorSpec],
     output: QuantizedOutput,
+    rule: Rule,
 ) -> Array:
     """With five intermediate tensors and the activation TANH: int8 products, 16-bit gates and an int16 cell state.
 
@@ -97,7 +97,7 @@ def lstm_int8(
     requantized to int8 in the fifth intermediate's scale; before a projection it is saturated as if that zero point had
     the opposite sign. Clips are cut to whole LSBs, and a clipped value is never the least of its type.
     """
-    cell = IntegerCell(single_layer(operands), cell_clip, proj_clip, x.spec, intermediates)
+    cell = IntegerCell(single_layer(operands), cell_clip, proj_clip, x.spec, intermediates, rule)
     return as_output(one_step(cell.run, x.centered), cell, output)
 
 
@@ -128,6 +128,7 @@ def lstm_int8_narrow(
     proj_clip: float,
     intermediates: Sequence[TensorSpec],
     output: QuantizedOutput,
+    rule: Rule,
 ) -> Array:
     """With twelve intermediate tensors, for a layer with CIFG, normalization, projection and no peepholes.
 
@@ -137,7 +138,7 @@ def lstm_int8_narrow(
     two are cut toward zero at 2**-15. The hidden value is projected from int16. Here exp and tanh are correctly
     rounded; a C library that is one ULP off moves a few openings in ten thousand by 1 LSB.
     """
-    cell = NarrowCell(single_layer(operands), cell_clip, proj_clip, x.spec, intermediates)
+    cell = NarrowCell(single_layer(operands), cell_clip, proj_clip, x.spec, intermediates, rule)
     return as_output(one_step(cell.run, x.centered), cell, output)
 
 
@@ -203,7 +204,7 @@ def _is_uint8_cell(node: Node) -> bool:
 
 @kernel("LSTM", types={"qu8"}, when=_is_uint8_cell)
 def basic_lstm_uint8(
-    x: Quantized, output_state: State, weights: Operand, bias: Operand, cell_state: State
+    x: Quantized, output_state: State, weights: Operand, bias: Operand, cell_state: State, *, rule: Rule
 ) -> tuple[Array, Array, Array, Array]:
     """The basic kernel in fixed point, for x and h of scale 1/128 and zero point 128, and an int16 c of scale 2**-11.
 
@@ -215,7 +216,7 @@ def basic_lstm_uint8(
     _check_basic_shapes(x.values, output_state, weights, bias, cell_state)
     joined = np.concatenate([x.values, output_state.values], axis=1)
     products = integer_sums(joined.astype(np.int64) - 128, weights.centered) + bias.values
-    sums = int16(requantize(products, bias.scale / Q3, DOUBLE_ROUNDING_UP))
+    sums = int16(requantize(products, bias.scale / Q3, rule))
     admit, candidate, forget, reveal = np.split(sums, 4, axis=1)
     admitted = shift_rounding(multiply(logistic16(admit), tanh16(candidate, 3), 16), 4)
     c = int16(multiply(logistic16(forget), cell_state.centered, 16) + admitted)

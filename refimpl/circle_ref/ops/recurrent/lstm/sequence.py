@@ -2,7 +2,18 @@
 
 from collections.abc import Sequence
 
-from circle_ref.dispatch import Array, Node, Quantized, QuantizedOutput, Real, State, TensorSpec, kernel
+from circle_ref.dispatch import (
+    Arithmetic,
+    Array,
+    Node,
+    Quantized,
+    QuantizedOutput,
+    Real,
+    Rule,
+    State,
+    TensorSpec,
+    kernel,
+)
 from circle_ref.model.types import FLOAT
 from circle_ref.ops.recurrent.accuracy import RECURRENCE
 from circle_ref.ops.recurrent.floats import FLOAT64, Floats, real
@@ -57,7 +68,14 @@ def _has_table_form(node: Node) -> bool:
 
 @kernel("UNIDIRECTIONAL_SEQUENCE_LSTM", types={"qi8", "qi16"}, when=_has_table_form, source="tflite-micro")
 def sequence_lstm_by_table(
-    x: Quantized, *operands: State | None, cell_clip: float, proj_clip: float, time_major: bool, output: QuantizedOutput
+    x: Quantized,
+    *operands: State | None,
+    cell_clip: float,
+    proj_clip: float,
+    time_major: bool,
+    output: QuantizedOutput,
+    arithmetic: Arithmetic,
+    rule: Rule,
 ) -> Array:
     """Under `micro`, for a layer with no CIFG, peepholes, normalization or projection. It needs no intermediates.
 
@@ -65,7 +83,8 @@ def sequence_lstm_by_table(
     saturates to int16 before they are added. Sigmoid and tanh come from the table of int16 LOGISTIC, and the
     products of gates are requantized as in MUL.
     """
-    cell = TableCell(single_layer(operands), cell_clip, proj_clip, x.spec, intermediates=())
+    sum_rule = arithmetic.rule("UNIDIRECTIONAL_SEQUENCE_LSTM", x.spec.label, wide=x.spec.type == "INT16")
+    cell = TableCell(single_layer(operands), cell_clip, proj_clip, x.spec, (), rule, sum_rule)
     return as_output(forwards(cell.run, x.centered, time_major), cell, output)
 
 
@@ -78,9 +97,10 @@ def sequence_lstm_int8(
     time_major: bool,
     intermediates: Sequence[TensorSpec],
     output: QuantizedOutput,
+    rule: Rule,
 ) -> Array:
     """The int8 form of LSTM with five intermediate tensors, at every step."""
-    cell = IntegerCell(single_layer(operands), cell_clip, proj_clip, x.spec, intermediates)
+    cell = IntegerCell(single_layer(operands), cell_clip, proj_clip, x.spec, intermediates, rule)
     return as_output(forwards(cell.run, x.centered, time_major), cell, output)
 
 
