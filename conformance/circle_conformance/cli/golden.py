@@ -16,9 +16,9 @@ from circle_conformance.cli import options as shared
 from circle_conformance.judging.comparison import STRICT
 from circle_conformance.known_failures import KnownFailures
 from circle_conformance.parallel import on_every_core
+from circle_conformance.profiles.files import FORMER_NAMES, current_name
 from circle_conformance.runners.runner import judge
 from circle_conformance.runners.worker import Worker
-from circle_conformance.runtimes.names import recorded_name
 from circle_conformance.selection import Selection
 from circle_golden.store import Golden, Goldens
 from circle_recipes.catalog import Recipe
@@ -115,7 +115,7 @@ def _confirmed(
     for worker, failures in zip(workers, known, strict=True):
         verdict = judge(worker, reference, expected_outputs(reference, golden), STRICT)
         if verdict.kind == "passed":
-            agreeing.append(recorded_name(worker.name))
+            agreeing.append(current_name(worker.name))
         if worker.comparison != STRICT and verdict.kind == "wrong":
             verdict = judge(worker, reference, expected_outputs(reference, golden), worker.comparison)
         entry = failures.expected(golden.id, verdict.kind, lambda: reference)
@@ -123,4 +123,6 @@ def _confirmed(
         if reference.arithmetic == worker.arithmetic and verdict.kind not in ("skipped", expected_kind):
             listed = f" (listed as {entry.kind})" if entry else ""
             print(frame.printable(f"{golden.id}: {worker.name} {verdict.kind}{listed}: {verdict.detail[:260]}"))
-    return with_confirmations(golden, [recorded_name(worker.name) for worker in workers], agreeing)
+    tried = [current_name(worker.name) for worker in workers]
+    tried += [former for former, current in FORMER_NAMES.items() if current in tried]
+    return with_confirmations(golden, tried, agreeing)

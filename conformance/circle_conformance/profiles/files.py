@@ -21,7 +21,7 @@ FOLDERS = {
 }
 """The folder of each built-in runtime, by its name."""
 FORMER_NAMES = {"micro": "tflite-micro"}
-"""These still work, and the goldens record confirmations under them."""
+"""These still work, and older goldens record confirmations under them."""
 
 _KINDS = {str: "text in quotes", int: "a whole number", float: "a number", bool: "true or false", dict: "a table"}
 

@@ -35,8 +35,3 @@ def traits_of(name: str) -> tuple[str, ArithmeticSource, bool, str, str]:
     """The `format`, `arithmetic`, `one_step`, `compare` and `precision` of a built-in adapter, from its profile."""
     profile = load_profile(name)
     return profile.file_format, profile.arithmetic, profile.compare != "exact", profile.compare, profile.precision
-
-
-def recorded_name(name: str) -> str:
-    """The name under which the goldens record a runtime's confirmations."""
-    return next((former for former, current in FORMER_NAMES.items() if current == name), name)
