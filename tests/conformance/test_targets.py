@@ -15,6 +15,7 @@ from circle_conformance.runners.runner import judge
 from circle_conformance.runners.worker import Worker
 from circle_conformance.selection import Selection
 from circle_recipes.graph import Case
+from circle_ref import check
 from circle_ref.inner import definition_name, kernel_choices
 
 PACKAGES = {"litert": "ai_edge_litert", "onert": "onert", "tflite-micro": "tflite_micro"}
@@ -97,3 +98,39 @@ def test_appended_data_is_reported_where_it_is_not_read(trial):
     appended = samples()[-1]
     is_reported = any(finding.rule == "target-appended-data" for finding in trial.findings[appended])
     assert is_reported == (trial.verdict(appended) != "passed")
+
+
+def with_finer_output(reference, factor):
+    graph = reference.model.subgraphs[0]
+    tensors, output = list(graph.tensors), reference.model.outputs[0]
+    scales = tuple(scale / factor for scale in output.quantization.scale)
+    tensors[graph.outputs[0]] = replace(output, quantization=replace(output.quantization, scale=scales))
+    model = replace(reference.model, subgraphs=(replace(graph, tensors=tuple(tensors)),))
+    return Reference(replace(reference.case, model=model))
+
+
+@pytest.mark.skipif(importlib.util.find_spec("ai_edge_litert") is None, reason="litert is not installed")
+def test_an_overflowing_multiplier_is_reported_before_it_does_harm():
+    ids = [
+        *("ABS/ties/dtype=qi8,output_scale=1", "ADD/each_type/dtype=qi8", "SUB/each_type/dtype=qi16"),
+        *("BATCH_MATMUL/adjoints/form=qi8,lhs=False,rhs=False", "CONV_2D/each_form/form=qi8-c"),
+        *("DEPTHWISE_CONV_2D/each_form/form=qi8-c", "FULLY_CONNECTED/each_form/form=qi8-c", "DIV/each_type/dtype=qu8"),
+        *("TRANSPOSE_CONV/each_form/form=qi8-c", "MUL/each_type/dtype=qu8", "MEAN/global_pooling/dtype=qi8,size=1"),
+        *(
+            "SUM/ties/dtype=qi8,count=2",
+            "PRELU/alpha_at_run_time/dtype=qi8",
+            "LEAKY_RELU/leaky_ties/dtype=qu8,alpha=-0.5",
+        ),
+        *("RELU/same_quantization/dtype=qi8", "QUANTIZE/decimal_scales/dtype=qi8,scales=0.03x0.04"),
+        *("RSQRT/power_of_two/dtype=qi8", "SQRT/power_of_two/dtype=qi8", "REDUCE_PROD/product_ties/dtype=qi8"),
+        "SVDF/keyword_filters/dtype=qi8,sizes=16x16x8,rank=2,batch=3",
+    ]
+    recipes = {recipe.id: recipe for recipe in Selection().cases}
+    with Worker("litert") as worker:
+        for id in ids:
+            ends = []
+            for exponent in 0, 12, 20, 28, 40:
+                finer = with_finer_output(Reference(recipes[id].build()), 2.0**exponent)
+                is_reported = "target-multiplier" in {each.rule for each in check(finer.model, target="litert")}
+                ends.append((is_reported, judge(worker, finer, finer.outputs, worker.comparison).kind == "passed"))
+            assert (ends[0], (True, False) in ends, (False, False) in ends) == ((False, True), True, False), id

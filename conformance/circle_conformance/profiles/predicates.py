@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 
+from circle_conformance.profiles.multipliers import greatest_requantized
 from circle_ref.inner import KernelChoice, TensorSpec
 from circle_ref.model import Model, types
 from circle_ref.model.graph import Shape
@@ -117,6 +118,42 @@ def scales_differ(choice: KernelChoice) -> bool:
 def has_other_probability_scale(choice: KernelChoice) -> bool:
     """The result's scale is not TFLite's 1/256, 1/32768 or 1/65536. ONE's quantizer writes such scales."""
     return any(spec.is_per_tensor and spec.scale not in (2**-8, 2**-15, 2**-16) for spec in choice.node.outputs)
+
+
+@_of_operator
+def multiplier_overflows(choice: KernelChoice) -> bool:
+    """Some input makes a requantized value too large for int32, in which the multiplier's shift needs a spare bit."""
+    return greatest_requantized(choice) >= 2**30
+
+
+@_of_operator
+def sum_multiplier_reaches_one(choice: KernelChoice) -> bool:
+    """The multiplier from the common scale of a sum's two quantized operands to the output's is 1 or more."""
+    specs = tensors(choice)
+    if len(specs) != 3 or not all(spec.is_per_tensor for spec in specs):
+        return False
+    x, y, result = specs
+    common = 2 * max(x.scale, y.scale)
+    if choice.node.operator.name == "SQUARED_DIFFERENCE":
+        return (common / 2**7) ** 2 >= result.scale
+    is_sum = choice.node.operator.name in ("ADD", "SUB")
+    return is_sum and common / 2 ** (15 if x.label == "qi16" else 20) >= result.scale
+
+
+@_of_operator
+def compares_from_scale_one(choice: KernelChoice) -> bool:
+    """A comparison requantizes an operand whose scale is 1 or more."""
+    labels = ("qi8", "qu8", "qi16") if choice.node.operator.name in ("EQUAL", "NOT_EQUAL") else ("qi8", "qu8")
+    compares = [spec.label for spec in choice.node.outputs] == ["bool"]
+    return compares and any(
+        spec.label in labels and spec.is_per_tensor and spec.scale >= 1 for spec in operands(choice)
+    )
+
+
+@_of_operator
+def has_scale_from_one_to_two(choice: KernelChoice) -> bool:
+    """An operand's scale is at least 1 and below 2."""
+    return any(spec.is_per_tensor and 1 <= spec.scale < 2 for spec in operands(choice))
 
 
 @_of_operator

@@ -94,34 +94,10 @@ def gives_nothing(use: Use) -> bool:
 
 
 @_of_values
-def compares_from_scale_one(use: Use) -> bool:
-    """A comparison requantizes an operand whose scale is 1 or more."""
-    requantizes = use.label in ("qi8", "qu8") or (use.label == "qi16" and use.name in ("EQUAL", "NOT_EQUAL"))
-    return requantizes and any(each.scale >= 1 for each in use.inputs)
-
-
-@_of_values
-def has_scale_from_one_to_two(use: Use) -> bool:
-    """An operand's scale is at least 1 and below 2."""
-    return any(each.spec.is_per_tensor and 1 <= each.scale < 2 for each in use.inputs)
-
-
-@_of_values
 def stored_order_differs(use: Use) -> Array:
     """Two quantized operands are in another order as stored than as real numbers."""
     x, y = use.inputs
     return np.sign(x.centered - y.centered) != np.sign(x.real - y.real)
-
-
-@_of_values
-def sum_multiplier_reaches_one(use: Use) -> bool:
-    """The multiplier from the common scale of two quantized operands to the output's is 1 or more."""
-    if not all(each.spec.is_per_tensor for each in (*use.inputs, use.y)):
-        return False
-    common = 2 * max(each.scale for each in use.inputs)
-    if use.name == "SQUARED_DIFFERENCE":
-        return (common / 2**7) ** 2 >= use.y.scale
-    return common / 2 ** (15 if use.label == "qi16" else 20) >= use.y.scale
 
 
 @_of_values
