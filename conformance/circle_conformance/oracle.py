@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,12 @@ import numpy as np
 import circle_ref
 from circle_conformance.cases.reference import Outputs, Reference
 from circle_conformance.diff.against_runtime import compared, operators_compared
+from circle_conformance.equivalence.criteria import Criteria
 from circle_conformance.judging.bounds import widened
 from circle_conformance.judging.compare import first_mismatch
 from circle_conformance.judging.comparison import STRICT
+from circle_conformance.judging.verdict import UNCHANGED
+from circle_conformance.runners.converter import ConverterFunction, converter_of
 from circle_conformance.runners.worker import Worker
 from circle_recipes.graph import Call, Case
 from circle_ref import InvalidInputError
@@ -95,6 +99,33 @@ class Oracle:
 
         if problem := first_mismatch([arrays], reference.outputs, bounds):
             raise AssertionError(f"the arrays differ from the reference's outputs: {problem}")
+
+    def assert_converter(
+        self,
+        converter: ConverterFunction | str,
+        model: ModelSource,
+        inputs: Inputs | None = None,
+        *,
+        signature: str | None = None,
+        arithmetic: ArithmeticSource = "litert",
+        format: str = "circle",
+        allow_unchanged: bool = False,
+        **criteria: Any,
+    ) -> None:
+        """Fail unless a converter changes the model and keeps its results, on the inputs and on shuffles of them.
+
+        The converter is a function of two paths, which runs in this process, or anything that `--converter` takes.
+        The criteria are `tolerance`, `rtol`, `lsb`, `min_sqnr`, `permute_inputs` and `permute_outputs`.
+        """
+        __tracebackhide__ = True
+        reference = _reference(model, inputs, signature, arithmetic)
+        with converter_of(converter, Criteria(**criteria)) as runner:
+            runner.format, runner.allows_unchanged = format, allow_unchanged
+            kind, detail = runner.run(replace(reference.case, arithmetic=reference.arithmetic), reference.model)
+        if kind == UNCHANGED:
+            raise AssertionError(f"nothing was tested: {detail}; if that is right, pass allow_unchanged=True")
+        if kind != "passed":
+            raise AssertionError(f"{runner.name}: {kind}: {detail}")
 
     def __enter__(self) -> "Oracle":
         return self

@@ -1,13 +1,13 @@
 """What the conformance package may use beyond the public names and `circle_ref.model`. It is not promised to users."""
 
-from circle_ref.atomic import keep_mode, keeping_inputs, require_no_input, write_text
+from circle_ref.atomic import keep_mode, keeping_inputs, replacing, require_no_input, write_text
 from circle_ref.checking.blame import blaming_seeded_inputs
 from circle_ref.cli import frame
 from circle_ref.cli.streams import Forgiving
 from circle_ref.dispatch.choosing import KernelChoice
 from circle_ref.dispatch.declaration import all_kernels
 from circle_ref.dispatch.lookup import definition_name
-from circle_ref.entry import Entry, Inputs, bound_inputs, entry_point
+from circle_ref.entry import Entry, Inputs, bound_inputs, entry_point, fits
 from circle_ref.execution.events import Event, Observer
 from circle_ref.execution.interpreter import kernel_choices, observed_run
 from circle_ref.formats import to_bytes
@@ -52,6 +52,7 @@ __all__ = [
     "checked_shape",
     "definition_name",
     "entry_point",
+    "fits",
     "frame",
     "keep_mode",
     "keeping_inputs",
@@ -67,6 +68,7 @@ __all__ = [
     "read_samples",
     "reading",
     "recipe_lines",
+    "replacing",
     "require_no_input",
     "to_bytes",
     "write_metadata",

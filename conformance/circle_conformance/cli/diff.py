@@ -2,12 +2,12 @@
 
 diff MODEL --runtime NAME  checks the outputs, then replays each operator alone on the reference's inputs, and
                            writes each diverging one as a case that stands alone.
-diff MODEL OTHER           runs both on the reference, and compares outputs and tensors of the same name.
+diff MODEL OTHER           runs both on the reference, and exits with 1 unless their outputs agree.
 """
 
 import argparse
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,10 +16,12 @@ from circle_conformance.cases.reference import Reference
 from circle_conformance.cases.user_cases import calls_from
 from circle_conformance.cli import options as shared
 from circle_conformance.diff.against_runtime import compared, operators_compared
-from circle_conformance.diff.between_models import models_compared
+from circle_conformance.diff.between_models import TwoModels, no_stale_record, write_record
 from circle_conformance.diff.plot import no_stale_report, write_diff_report
 from circle_conformance.diff.rows import Row
 from circle_conformance.diff.summary import summarized
+from circle_conformance.equivalence.criteria import Criteria
+from circle_conformance.equivalence.trials import DEFAULT_SEEDS, Trial, seeded_trials
 from circle_conformance.export.folder import holds_anything, require_outside, require_replaceable
 from circle_conformance.export.writing import export
 from circle_conformance.judging.verdict import FAILURES
@@ -31,13 +33,14 @@ from circle_ref.inner import frame, keeping_inputs, require_no_input
 def configure(parser: argparse.ArgumentParser) -> None:
     frame.add_model(parser)
     parser.add_argument("other", nargs="?", metavar="OTHER", help="a second model, in place of a runtime")
-    shared.add_runtime(parser)
+    shared.add_runtime(parser, with_converter=False)
     help = "input files as for circle-ref run (default: seeded)"
     parser.add_argument("--inputs", nargs="+", default=[], metavar="FILE", help=help)
     parser.add_argument("--seed", type=int, metavar="N", help="the seed of the seeded inputs (default: 0)")
     parser.add_argument("--signature", metavar="KEY", help="the signature to run (default: subgraph 0)")
-    help = "for two models: the absolute difference that is allowed on top of the error bounds"
-    parser.add_argument("--tolerance", type=shared.not_negative, default=0.0, metavar="X", help=help)
+    help = f"for two models: how many seeds to try, counting up from --seed (default: {DEFAULT_SEEDS})"
+    parser.add_argument("--seeds", type=shared.count, metavar="N", help=help)
+    parser.add_argument("--json", metavar="FILE", help="for two models: write the outcome as JSON")
     help = "the folder for the cases of diverging operators (default: %(default)s)"
     parser.add_argument("--out", default="circle-diff", metavar="FOLDER", help=help)
     parser.add_argument("--report", metavar="FILE", help="write an HTML page with a plot of the errors")
@@ -46,7 +49,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(options: argparse.Namespace) -> int:
     inputs = [options.model, options.other, *shared.runtime_choice(options).files]
-    with keeping_inputs(*inputs), no_stale_report(options.report):
+    with keeping_inputs(*inputs), no_stale_report(options.report), no_stale_record(options.json):
         return _diff(options)
 
 
@@ -56,13 +59,9 @@ def _diff(options: argparse.Namespace) -> int:
     model = circle_ref.load(options.model)
     signatures = [] if options.signature is None else [options.signature]
     calls = calls_from(model, [options.inputs] if options.inputs else [], signatures, seed=options.seed)
-    if options.report:
-        require_no_input(options.report)
-    if not options.inputs:
-        print(f"No inputs given: using seeded inputs (seed {options.seed or 0}).")
-    if len(calls) > 1:
-        print(f"Using the first of {len(calls)} samples.")
-    case = Case("model", model, (calls[0],))
+    for name in filter(None, [options.report, options.json]):
+        require_no_input(name)
+    case = Case("model", model, tuple(calls))
     is_same, rows, summary = _against_runtime(case, options) if runtime else _between_models(case, options)
     for line in summary:
         print(frame.printable(line))
@@ -75,8 +74,17 @@ def _diff(options: argparse.Namespace) -> int:
 def _check_combination(options: argparse.Namespace, has_runtime: bool) -> None:
     if has_runtime == bool(options.other):
         raise InvalidInputError("give either a second model, or --runtime or --command")
-    if has_runtime and options.tolerance:
-        raise InvalidInputError("--tolerance is for two models; a runtime is judged by the error bounds and --compare")
+    of_models = [
+        *Criteria(**shared.criteria(options)).arguments(),
+        options.seeds and "--seeds",
+        options.json and "--json",
+    ]
+    if has_runtime and (flag := next(filter(None, of_models), None)):
+        raise InvalidInputError(f"{flag} is for two models; a runtime is judged by the error bounds and --compare")
+    if options.seeds and options.inputs:
+        raise InvalidInputError("--seeds is for seeded inputs, and does not go with --inputs")
+    if options.json and options.report and Path(options.json).resolve() == Path(options.report).resolve():
+        raise InvalidInputError(f"two outputs would be written to {options.json}")
     if not has_runtime and options.compare:
         raise InvalidInputError("--compare is for a runtime; two models are judged by the error bounds and --tolerance")
     if not has_runtime and options.precision:
@@ -86,11 +94,16 @@ def _check_combination(options: argparse.Namespace, has_runtime: bool) -> None:
     if has_runtime:
         require_outside(Path(options.out), [options.model, *options.inputs])
         require_replaceable(Path(options.out))
-    shared.require_writable(options.report)
+    shared.require_writable(options.report, options.json)
 
 
 def _against_runtime(case: Case, options: argparse.Namespace) -> tuple[bool, list[Row], list[str]]:
     choice, out = shared.runtime_choice(options), Path(options.out)
+    if not options.inputs:
+        print(f"No inputs given: using seeded inputs (seed {options.seed or 0}).")
+    if len(case.calls) > 1:
+        print(f"Using the first of {len(case.calls)} samples.")
+    case = replace(case, calls=case.calls[:1])
     rows, references = [], []
     with choice.start() as runner:
         model = Reference(case, runner.arithmetic)
@@ -114,23 +127,27 @@ def _against_runtime(case: Case, options: argparse.Namespace) -> tuple[bool, lis
 
 
 def _between_models(case: Case, options: argparse.Namespace) -> tuple[bool, list[Row], list[str]]:
-    other, arithmetic = circle_ref.load(options.other), options.arithmetic or "litert"
-    outputs, tensors = models_compared(case.model, other, case.calls[0], arithmetic, options.tolerance)
-    differing, parted = _show(outputs, always=True), _show(tensors)
-    first = f" The first is {parted[0].name!r}, from {parted[0].place}." if parted else ""
-    summary = [
-        f"{len(differing)} of {len(outputs)} outputs differ.",
-        f"{len(parted)} of {len(tensors)} tensors of the same name differ.{first}",
-    ]
-    return not differing, tensors or outputs, summary
+    criteria, first = Criteria(**shared.criteria(options)), replace(case, arithmetic=options.arithmetic)
+    trials: Iterable[Trial]
+    if options.inputs:
+        trials = [Trial(f"sample {at}", (call,)) for at, call in enumerate(case.calls)]
+    else:
+        seed, seeds = options.seed or 0, options.seeds or DEFAULT_SEEDS
+        print(f"No inputs given: using seeded inputs (seed {seed}{f' to {seed + seeds - 1}' if seeds > 1 else ''}).")
+        trials = seeded_trials(case.model, options.signature, criteria, seed, seeds)
+    found = TwoModels.compared(first, options.other, trials, criteria)
+    _show(found.output_rows, always=True)
+    _show([] if found.is_same else found.tensor_rows)
+    if options.json:
+        write_record(options.json, found.record)
+    return found.is_same, found.plotted_rows, list(found.summary)
 
 
-def _show(rows: Sequence[Row], always: bool = False) -> list[Row]:
-    """Print the rows that fail, or all, and give those that fail."""
+def _show(rows: Sequence[Row], always: bool = False) -> None:
+    """Print the rows that fail, or all."""
     for row in rows:
         if always or row.kind in FAILURES:
             name = f" {row.name!r}" if row.name else ""
             size = f" ({row.size})" if row.error else ""
             detail = f": {row.detail}" if row.detail else ""
             print(frame.printable(f"{row.place}{name}: {row.kind}{size}{detail}"))
-    return [row for row in rows if row.kind in FAILURES]

@@ -3,8 +3,11 @@
 import argparse
 import math
 import re
+from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
+from circle_conformance.equivalence.criteria import Criteria
 from circle_conformance.judging.comparison import MODES, PRECISIONS
 from circle_conformance.levels import ALL, LEVELS
 from circle_conformance.profiles import load_profile
@@ -64,13 +67,18 @@ def selection(options: argparse.Namespace) -> Selection:
     return Selection(*(given[name] for name in names))
 
 
-def add_runtime(parser: argparse.ArgumentParser, with_outputs: bool = False) -> None:
+def add_runtime(parser: argparse.ArgumentParser, with_outputs: bool = False, with_converter: bool = True) -> None:
     group = parser.add_argument_group("the runtime under test")
     one_of = group.add_mutually_exclusive_group()
     help = f"{', '.join(BUILT_IN)}, an entry point, module:Class or file.py:Class"
     one_of.add_argument("--runtime", metavar="NAME", help=help)
     help = "an executable, as in 'my-runner {model} {input_prefix} {output_prefix}'; no shell is involved"
     one_of.add_argument("--command", metavar="TEMPLATE", help=help)
+    if with_converter:
+        help = (
+            "a compiler, as in 'my-compiler {input} {output}', or a function of two paths: module:name or file.py:name"
+        )
+        one_of.add_argument("--converter", metavar="TEMPLATE|FUNCTION", help=help)
     if with_outputs:
         one_of.add_argument("--outputs", metavar="FOLDER", help="outputs that a device computed from --exported")
     help = "the kind of model file that the runtime gets (default: that of the adapter, or circle)"
@@ -79,6 +87,30 @@ def add_runtime(parser: argparse.ArgumentParser, with_outputs: bool = False) -> 
     group.add_argument("--timeout", type=positive, default=DEFAULT_TIMEOUT, metavar="SECONDS", help=help)
     add_comparison(parser, None)
     frame.add_arithmetic(parser, None)
+    _add_criteria(parser, with_converter)
+
+
+def _add_criteria(parser: argparse.ArgumentParser, with_converter: bool) -> None:
+    group = parser.add_argument_group("judging a converter's models" if with_converter else "comparing two models")
+    for flag, metavar, help in [
+        ("--tolerance", "X", "an absolute difference that is allowed on top of the models' own rounding"),
+        ("--rtol", "X", "the same, as a share of the first model's value"),
+        ("--lsb", "N", "the same, in steps of a quantized output"),
+        ("--min-sqnr", "DB", "for a quantizer: accept an output that has this signal-to-noise ratio"),
+    ]:
+        group.add_argument(flag, type=not_negative, metavar=metavar, help=help)
+    for side in "inputs", "outputs":
+        help = f"how a layout pass has transposed the {side}, such as 0,2,3,1 for NCHW to NHWC"
+        group.add_argument(f"--permute-{side}", type=_axes, metavar="AXES", help=help)
+    if with_converter:
+        help = "count a model that comes back unchanged as passed, as for a program that only reads and writes"
+        group.add_argument("--allow-unchanged", action="store_true", help=help)
+
+
+def criteria(options: argparse.Namespace) -> dict[str, Any]:
+    """The fields of `Criteria` that are given."""
+    given = {each.name: getattr(options, each.name) for each in fields(Criteria)}
+    return {name: value for name, value in given.items() if value is not None}
 
 
 def add_comparison(parser: argparse.ArgumentParser, default: str | None) -> None:
@@ -100,7 +132,18 @@ def runtime_choice(options: argparse.Namespace) -> RuntimeChoice:
         options.compare,
         options.format,
         options.precision,
+        getattr(options, "converter", None),
+        criteria(options),
+        getattr(options, "allow_unchanged", False),
+        getattr(options, "save_models", None),
     )
+
+
+def check_converter(choice: RuntimeChoice) -> None:
+    given = [*Criteria(**choice.criteria).arguments(), *["--allow-unchanged"] * choice.allow_unchanged]
+    given += ["--save-models"] * bool(choice.save_models)
+    if given and not choice.converter:
+        raise InvalidInputError(f"{given[0]} needs --converter; a runtime is judged by the error bounds and --compare")
 
 
 def require_writable(*files: str | None) -> None:
@@ -122,6 +165,18 @@ def positive(text: str) -> float:
     if not 0 < float(text) < math.inf:
         raise argparse.ArgumentTypeError("expected a positive number")
     return float(text)
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError("expected a positive whole number")
+    return int(text)
+
+
+def _axes(text: str) -> list[int]:
+    if not re.fullmatch(r"\s*\d\s*(,\s*\d\s*)*", text):
+        raise argparse.ArgumentTypeError("expected axes with commas between, such as 0,2,3,1")
+    return [int(axis) for axis in text.split(",")]
 
 
 def _shard(text: str) -> tuple[int, int]:

@@ -1,4 +1,4 @@
-"""Run the conformance suite on a runtime.
+"""Run the conformance suite on a runtime or a converter.
 
 Each case ends as passed, wrong, unsupported, crashed, timed out or skipped. The run passes if every failure is
 listed as known, and every listed case fails as listed. With no runtime, the suite checks the reference itself:
@@ -41,6 +41,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--write-known-failures", metavar="FILE", help="write that list from this run, keeping its reasons"
     )
+    help = "keep the model before and after, with its inputs, of each case that a converter fails"
+    parser.add_argument("--save-models", metavar="FOLDER", help=help)
     for flags, help in _RESULT_FILES.items():
         parser.add_argument(*flags, metavar="FILE", help=help)
     frame.add_limits(parser)
@@ -86,6 +88,7 @@ def _settings(options: argparse.Namespace) -> "Settings":
     if not options.outputs:
         shared.take_defaults_from_profile(options, *(["file_format"] if options.exported else []))
     runtime, rewritten = shared.runtime_choice(options), options.write_known_failures
+    shared.check_converter(runtime)
     known = options.known_failures or (rewritten if rewritten and Path(rewritten).exists() else None)
     option = Settings(shared.selection(options), runtime, known, rewritten, dict(options.limit)).as_option()
     settings = parsed(option.partition("=")[2])

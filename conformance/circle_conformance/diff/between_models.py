@@ -1,114 +1,156 @@
-"""Two models on the same inputs, such as before and after an optimizer or a quantizer."""
+"""What `diff` says of two models, such as before and after an optimizer or a quantizer."""
 
+import json
+import math
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
 
-from circle_conformance.cases.reference import Reference
-from circle_conformance.diff.rows import Row, largest_error
-from circle_conformance.judging.compare import errors, mismatch
-from circle_recipes.graph import Call, Case
-from circle_ref import CircleError, InvalidInputError
-from circle_ref.inner import ArithmeticSource, Entry, Operand, TensorSpec, entry_point
-from circle_ref.model import Model, Signature, Tensor, TensorMap, types
+import circle_ref
+from circle_conformance.diff.rows import Row
+from circle_conformance.equivalence.comparing import Outcome, models_compared
+from circle_conformance.equivalence.criteria import Criteria
+from circle_conformance.equivalence.outputs import Difference
+from circle_conformance.equivalence.trials import Trial
+from circle_conformance.reports.result_files import JSON_FORMAT, is_result_file
+from circle_recipes.graph import Case
+from circle_ref import CircleError, MalformedFileError
+from circle_ref.inner import entry_point, write_text
+from circle_ref.model import Model, Signature, TensorMap
 from circle_ref.model.findings import Place
-from circle_ref.model.types import Array
+
+_OPENED = "tensors of the same name"
 
 
 @dataclass(frozen=True)
-class _Computed:
-    place: str
-    operand: Operand
-    bound: Array
+class TwoModels:
+    outcome: Outcome
+    tensor_rows: list[Row] = field(default_factory=list)
+    """They help to find a fault, and decide nothing, since a pass may give an old name to a new value."""
+
+    @classmethod
+    def compared(cls, first: Case, path: str, trials: Iterable[Trial], criteria: Criteria) -> "TwoModels":
+        try:
+            second = circle_ref.load(path)
+        except MalformedFileError as error:
+            if not Path(path).is_file():
+                raise
+            return cls(Outcome(list(trials)[:1], breakdown=f"the second model: {error}"))
+        outcome = models_compared(first, second, trials, criteria)
+        if not outcome.breakdown:
+            trial = outcome.failure[1] if outcome.failure else outcome.trials[0]
+            with suppress(CircleError):  # There may be no such tensors.
+                return cls(outcome, _tensor_rows(first, second, trial, criteria))
+        return cls(outcome)
+
+    @property
+    def is_same(self) -> bool:
+        return self.outcome.failure is None
+
+    @property
+    def output_rows(self) -> list[Row]:
+        return [_row(f"output {each.position}", each) for each in self.outcome.outputs]
+
+    @property
+    def plotted_rows(self) -> list[Row]:
+        rows = [row for row in self.tensor_rows if not (self.is_same and row.diverges)]
+        return rows or self.output_rows
+
+    @property
+    def summary(self) -> Iterator[str]:
+        outcome, parted = self.outcome, [row for row in self.tensor_rows if row.diverges]
+        if outcome.breakdown:
+            yield f"Only the first model has a result ({outcome.trials[-1].name}): {outcome.breakdown}"
+            return
+        yield from (f"The {note}." for note in outcome.notes)
+        differing = sum(row.diverges for row in self.output_rows)
+        yield f"{differing} of {len(outcome.outputs)} outputs differ. Sets of inputs compared: {len(outcome.trials)}."
+        tensors = f"{len(parted)} of {len(self.tensor_rows)} tensors of the same name differ."
+        if parted and self.is_same:
+            yield f"{tensors} Only the outputs count, since a pass may reuse a name."
+        else:
+            yield f"{tensors} The first is {parted[0].name!r}, from {parted[0].place}." if parted else tensors
+        if outcome.hint:
+            yield f"Hint: {outcome.hint}."
+
+    @property
+    def record(self) -> dict[str, Any]:
+        failure = self.outcome.failure
+        return {
+            "passed": self.is_same,
+            "problem": failure and failure[0],
+            "inputs": [trial.name for trial in self.outcome.trials],
+            "notes": self.outcome.notes,
+            "outputs": [_described(each) for each in self.outcome.outputs],
+            "differing_tensors": [{"name": row.name, "place": row.place} for row in self.tensor_rows if row.diverges],
+        }
 
 
-def models_compared(
-    first: Model, second: Model, call: Call, arithmetic: ArithmeticSource, tolerance: float
-) -> tuple[list[Row], list[Row]]:
-    """The outputs, and then every computed tensor whose name stands once in each model."""
-    entry, other_entry = entry_point(first, call.signature), entry_point(second, call.signature)
-    if (len(entry.inputs), len(entry.outputs)) != (len(other_entry.inputs), len(other_entry.outputs)):
-        raise InvalidInputError("the two models must have as many inputs, and as many outputs, as each other")
-    if not entry.outputs:
-        raise InvalidInputError("the models have no outputs to compare")
-    sources = _counterparts(other_entry.input_names, entry.input_names)
-    inputs = [
-        _converted(call.inputs[at], entry.input_tensors[at], tensor)
-        for at, tensor in zip(sources, other_entry.input_tensors, strict=True)
-    ]
-    ours = _all_computed(first, entry, call, arithmetic)
+def _row(place: str, found: Difference) -> Row:
+    error = found.largest_error or 0
+    size = (error / found.lsb, "steps") if found.lsb else (error, "absolute")
+    if found.worst:
+        return Row(place, found.name, "wrong", f"{found.worst.trial.name}: {found.problem}", *size)
+    return Row(place, found.name, "passed", f"SQNR {found.sqnr:.1f} dB" if error else "", *size)
+
+
+def _described(found: Difference) -> dict[str, Any]:
+    """JSON has no infinity, so such a figure is null."""
+    in_lsb = found.largest_error / found.lsb if found.lsb and found.largest_error is not None else None
+    figures = {"largest_error": found.largest_error, "largest_error_lsb": in_lsb, "sqnr_db": found.sqnr}
+    return {
+        "name": found.name,
+        "passed": not found.problem,
+        "problem": found.problem,
+        "inputs": found.worst and found.worst.trial.name,
+        "permutation": found.permutation,
+    } | {name: value if value is not None and math.isfinite(value) else None for name, value in figures.items()}
+
+
+def write_record(path: str, record: dict[str, Any]) -> None:
+    write_text(path, json.dumps({"format": JSON_FORMAT} | record, indent=1) + "\n")
+
+
+@contextmanager
+def no_stale_record(path: str | None) -> Iterator[None]:
+    """If the block fails, an earlier record at the path says so, and cannot pass for this run's."""
     try:
-        theirs = _all_computed(second, other_entry, Call(tuple(inputs), call.signature), arithmetic)
-    except CircleError as error:
-        error.place = f"the second model, {error.place}".removesuffix(", ")
+        yield
+    except BaseException as error:
+        with suppress(CircleError):
+            if path and is_result_file(path):
+                write_record(path, {"passed": False, "problem": str(error) or "the comparison did not finish"})
         raise
-    outputs, tensors = [], []
-    for at, other_at in enumerate(_counterparts(entry.output_names, other_entry.output_names)):
-        output, other_output = ours[entry.outputs[at]], theirs[other_entry.outputs[other_at]]
-        outputs.append(_row(f"output {at}", entry.output_names[at], output, other_output, tolerance))
-    named_there = _by_name(theirs)
-    for name, computed in _by_name(ours).items():
-        if name in named_there:
-            tensors.append(_row(computed.place, name, computed, named_there[name], tolerance))
-    return outputs, tensors
 
 
-def _counterparts(names: Sequence[str], others: Sequence[str]) -> list[int]:
-    """Where each name stands among the others if both sides use the same names, and otherwise its own position."""
-    is_by_name = len(set(names)) == len(names) and set(names) == set(others)
-    return [others.index(name) if is_by_name else at for at, name in enumerate(names)]
+def _tensor_rows(first: Case, second: Model, trial: Trial, criteria: Criteria) -> list[Row]:
+    """For each computed tensor whose name stands once in each model."""
+    [call] = trial.calls
+    ours, theirs = _computed(first.model, call.signature), _computed(second, call.signature)
+    names = [name for name in ours if name in theirs]
+
+    def opened(model: Model, computed: dict[str, tuple[int, str]]) -> Model:
+        entry = entry_point(model, call.signature)
+        inputs = tuple(TensorMap(name, index) for name, index in zip(entry.input_names, entry.inputs, strict=True))
+        outputs = tuple(TensorMap(name, computed[name][0]) for name in names)
+        return replace(model, signature_defs=(Signature(_OPENED, entry.subgraph, inputs, outputs),))
+
+    trials = [replace(trial, calls=(replace(call, signature=_OPENED),))]
+    outcome = models_compared(replace(first, model=opened(first.model, ours)), opened(second, theirs), trials, criteria)
+    return [_row(ours[each.name][1], each) for each in outcome.outputs]
 
 
-def _converted(values: Array, source: Tensor, target: Tensor) -> Array:
-    ours, theirs = TensorSpec(source), TensorSpec(target)
-    is_real = all(spec.is_encoded or spec.label in types.FLOAT for spec in (ours, theirs))
-    return theirs.store(Operand(ours, values).real) if is_real and not ours.stores_like(theirs) else values
-
-
-def _all_computed(model: Model, entry: Entry, call: Call, arithmetic: ArithmeticSource) -> dict[int, _Computed]:
-    """Each tensor that the entry's operators write, with its error bound, found by making them all outputs."""
-    graph = model.subgraphs[entry.subgraph]
-    places = {
-        index: str(Place(model, entry.subgraph, at))
-        for at, op in enumerate(graph.operators)
-        for index in op.outputs or ()
-    }
-    indices = tuple(dict.fromkeys([*places, *entry.outputs]))
-    inputs = tuple(TensorMap(name, index) for name, index in zip(entry.input_names, entry.inputs, strict=True))
-    outputs = tuple(TensorMap(str(index), index) for index in indices)
-    opened = replace(model, signature_defs=(Signature("all", entry.subgraph, inputs, outputs),))
-    reference = Reference(Case("model", opened, (replace(call, signature="all"),)), arithmetic)
-    return {
-        index: _Computed(places.get(index, ""), Operand(TensorSpec(graph.tensors[index]), values), bound)
-        for index, values, bound in zip(indices, reference.outputs[0], reference.bounds()[0], strict=True)
-    }
-
-
-def _by_name(computed: dict[int, _Computed]) -> dict[str, _Computed]:
-    names = [each.operand.spec.tensor.name for each in computed.values()]
-    counts = Counter(names)
-    return {
-        name: each
-        for name, each in zip(names, computed.values(), strict=True)
-        if name and counts[name] == 1 and each.place
-    }
-
-
-def _row(place: str, name: str, ours: _Computed, theirs: _Computed, tolerance: float) -> Row:
-    """Quantized values are compared as the real numbers that they stand for."""
-    expected, got = ours.operand.real, theirs.operand.real
-    if (expected.dtype, expected.shape) != (got.dtype, got.shape):
-        return Row(place, name, "wrong", mismatch(got, expected, lambda: 0) or "")
-    our_step, their_step = _step(ours.operand.spec), _step(theirs.operand.spec)
-    bound = ours.bound * (our_step or 1) + theirs.bound * (their_step or 1) + tolerance
-    problem = mismatch(got, expected, lambda: bound)
-    if step := max(our_step, their_step):
-        error, unit = float(errors(got, expected).max(initial=0)) / step, "steps"
-    else:
-        error, unit = largest_error([got], [expected], [bound])
-    return Row(place, name, "wrong" if problem else "passed", problem or "", error, unit)
-
-
-def _step(spec: TensorSpec) -> float:
-    """The largest scale of a quantized tensor, and 0 for any other."""
-    return float(spec.scales.max(initial=0)) if spec.is_quantized else 0
+def _computed(model: Model, signature: str | None) -> dict[str, tuple[int, str]]:
+    """By name, each tensor's index and the place of its operator."""
+    number = entry_point(model, signature).subgraph
+    graph = model.subgraphs[number]
+    found = [
+        (graph.tensors[index].name, index, str(Place(model, number, at)))
+        for at, operator in enumerate(graph.operators)
+        for index in operator.outputs or ()
+    ]
+    counts = Counter(name for name, _, _ in found)
+    return {name: (index, place) for name, index, place in found if name and counts[name] == 1}

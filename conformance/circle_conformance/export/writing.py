@@ -50,7 +50,7 @@ def export(
             if reason := refusal or _beyond(layout, reference):
                 manifest["left_out"].append(asdict(LeftOut(reference.case.id, reason)))
                 continue
-            folder = _folder_name(reference.case.id, taken)
+            folder = folder_name(reference.case.id, taken)
             _write_case(draft / folder, reference, models, layout, comparison, manifest["generator"])
             manifest["cases"].append({"id": reference.case.id, "folder": folder})
         if not (manifest["cases"] or may_be_empty):
@@ -90,7 +90,7 @@ def _beyond(layout: str, reference: Reference) -> str | None:
     return None
 
 
-def _folder_name(id: str, taken: set[str]) -> str:
+def folder_name(id: str, taken: set[str]) -> str:
     """OPERATOR/rest, in characters that are safe everywhere, and distinct even where letter case is not."""
     operator, _, rest = id.partition("/")
     parts = [re.sub(r"[^\w=,.+-]|^[.-]|\.$", "_", part.replace("/", "--"), flags=re.ASCII) for part in (operator, rest)]

@@ -7,6 +7,8 @@ FAILURES = ("wrong", "unsupported", "crashed", "timed out")
 KINDS = ("passed", *FAILURES, "skipped")
 LEFT_OUT = "left out"
 """In place of a verdict, for a case that turns out to lie beyond the level or outside the profile."""
+UNCHANGED = "unchanged"
+"""A converter gave the model back as it was. That is no failure, but it tests nothing."""
 
 
 class Verdict(NamedTuple):
@@ -30,8 +32,9 @@ class Result:
     @property
     def surprise(self) -> str | None:
         """How the verdict departs from the known failures, if it does."""
-        if self.kind in ("skipped", LEFT_OUT) or self.kind == (self.listed_kind or "passed"):
+        kind = "passed" if self.kind == UNCHANGED else self.kind
+        if kind in ("skipped", LEFT_OUT) or kind == (self.listed_kind or "passed"):
             return None
         if self.listed_kind is None:
             return "new failure"
-        return f"{'stale entry' if self.kind == 'passed' else 'changed failure'}, listed as {self.listed_kind}"
+        return f"{'stale entry' if kind == 'passed' else 'changed failure'}, listed as {self.listed_kind}"

@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from circle_conformance.judging.verdict import FAILURES
 from circle_ref.inner import write_text
 
-_WORST_FIRST = ("wrong", "crashed", "timed out", "unsupported", "passed", "skipped")
+_WORST_FIRST = ("wrong", "crashed", "timed out", "unsupported", "passed", "unchanged", "skipped")
 
 
 def write_page(path: str, template: str, **values: Any) -> None:
@@ -33,7 +34,7 @@ def _cell(cases: Sequence[Any]) -> dict[str, Any]:
     return {
         "kind": next(kind for kind in _WORST_FIRST if kinds[kind]),
         "passed": kinds["passed"],
-        "run": len(cases) - kinds["skipped"],
+        "run": len(cases) - kinds["skipped"] - kinds["unchanged"],
         "is_surprise": any(case["fails"] for case in cases),
-        "failures": [case for case in cases if case["surprise"] or case["kind"] not in ("passed", "skipped")],
+        "failures": [case for case in cases if case["surprise"] or case["kind"] in FAILURES],
     }

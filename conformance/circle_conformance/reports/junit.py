@@ -34,7 +34,7 @@ def _add_case(suite: Element, case: Mapping[str, Any]) -> None:
     if case["fails"]:
         failure = _child(test, "failure", message=f"{kind} ({case['surprise']}): {detail}")
         failure.text = frame.printable(case["reproduce"])
-    elif kind == "skipped":
+    elif kind in ("skipped", "unchanged"):
         _child(test, "skipped", type="pytest.skip", message=detail)
     elif kind != "passed":
         _child(test, "skipped", type="pytest.xfail", message=f"{kind}: {case['listed_reason'] or detail}")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from circle_conformance.cases.user_cases import LeftOut
-from circle_conformance.judging.verdict import KINDS
+from circle_conformance.judging.verdict import KINDS, UNCHANGED
 from circle_conformance.reports import write_suite_report
 from circle_conformance.reports.junit import junit_text
 from circle_ref import CircleError
@@ -34,7 +34,7 @@ def run_record(
         "format": JSON_FORMAT,
         "runtime": runtime,
         "passed": not objections and not any(case["fails"] for case in cases),
-        "counts": {kind: counts[kind] for kind in KINDS},
+        "counts": {kind: counts[kind] for kind in (*KINDS, UNCHANGED) if kind in KINDS or counts[kind]},
         "objections": objections,
         "left_out": [asdict(each) for each in left_out],
         "cases": cases,

@@ -1,6 +1,6 @@
 """A run of the suite as lines for the terminal."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -20,6 +20,8 @@ def summary_lines(run: Run) -> Iterator[str]:
         more = f" and {len(others)} more of {first['operator']}" if others else ""
         yield f"{first['kind'].upper()} ({first['surprise']}): {first['id']}{more}"
         yield from (f"    {line}" for line in (first["detail"], first["reproduce"]) if line)
+    remarks = Counter(case["detail"] for case in run["cases"] if case["kind"] == "passed" and case["detail"])
+    yield from (f"{count} passed: {remark}" for remark, count in remarks.most_common(_SKIP_REASONS_SHOWN))
     yield from _skip_lines(run)
     yield from left_out_lines(run)
     yield from run["objections"]

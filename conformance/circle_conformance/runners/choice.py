@@ -3,10 +3,13 @@
 import os
 import shlex
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+from circle_conformance.equivalence.criteria import Criteria
 from circle_conformance.runners.command import Command
+from circle_conformance.runners.converter import converter_of
 from circle_conformance.runners.device import DeviceOutputs
 from circle_conformance.runners.runner import DEFAULT_TIMEOUT, Runner
 from circle_conformance.runners.worker import Worker
@@ -26,18 +29,23 @@ class RuntimeChoice:
     format: str | None = None
     """The kind of model file that the runtime gets. It defaults to the adapter's, and otherwise to "circle"."""
     precision: str | None = None
+    converter: str | None = None
+    criteria: dict[str, Any] = field(default_factory=dict)
+    """The fields of the `Criteria` by which a converter's models are judged."""
+    allow_unchanged: bool = False
+    save_models: str | None = None
 
     @property
     def name(self) -> str | None:
-        return self.runtime or self.command or self.outputs
+        return self.runtime or self.command or self.outputs or self.converter
 
     @property
     def files(self) -> list[str]:
         """The adapter's file, or the executable and the files among its arguments, and the arithmetic's file."""
-        module = (self.runtime or "").rpartition(":")[0]
+        module = (self.runtime or self.converter or "").rpartition(":")[0]
         names = [module, f"{module.replace('.', '/')}.py"]
         with suppress(ValueError):  # The runner explains a command that cannot be split.
-            names += shlex.split(self.command or "")
+            names += shlex.split(self.command or self.converter or "")
         names += [self.arithmetic] if self.arithmetic and self.arithmetic not in PRESETS else []
         return list(filter(os.path.isfile, names))
 
@@ -46,6 +54,10 @@ class RuntimeChoice:
         runner: Runner
         if self.command:
             runner = Command(self.command, self.timeout)
+        elif self.converter:
+            runner = converter_of(self.converter, Criteria(**self.criteria), self.timeout)
+            runner.allows_unchanged = self.allow_unchanged
+            runner.save_models = Path(self.save_models) if self.save_models else None
         elif self.outputs:
             runner = DeviceOutputs(Path(self.outputs))
         else:
@@ -56,6 +68,13 @@ class RuntimeChoice:
         return runner
 
     def arguments(self) -> list[str]:
-        """The same choice on a command line."""
-        given = {name: value for name, value in vars(self).items() if value not in (None, DEFAULT_TIMEOUT)}
-        return [word for name, value in given.items() for word in (f"--{name}", str(value))]
+        """The same choice on a command line, to run a case again. A converter then leaves its models behind."""
+        fields = vars(self) | {
+            "save_models": self.converter and (self.save_models or "circle-models"),
+            "criteria": None,
+        }
+        words = []
+        for name, value in fields.items():
+            if value and value != DEFAULT_TIMEOUT:
+                words += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
+        return words + Criteria(**self.criteria).arguments()

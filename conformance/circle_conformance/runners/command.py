@@ -5,6 +5,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,7 +21,6 @@ from circle_ref.model import Model
 from circle_ref.model.types import Array
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
-_PLACEHOLDERS = ("model", "input_prefix", "output_prefix", "num_inputs")
 _SIGNALLED_THROUGH_A_SHELL = range(129, 160)
 _FIRST_WINDOWS_EXCEPTION = 0x80000000
 _LONGEST_WAIT = 4e6
@@ -28,20 +28,8 @@ _LONGEST_WAIT = 4e6
 
 
 class Command(ProcessRunner):
-    """The template is split into words as a shell would, but no shell runs it."""
-
     def __init__(self, template: str, timeout: float = DEFAULT_TIMEOUT) -> None:
-        try:
-            # On Windows a backslash is part of a path.
-            self._words = shlex.split(template.replace("\\", "\\\\") if sys.platform == "win32" else template)
-        except ValueError as error:
-            raise InvalidInputError(f"cannot split the command into words: {error}") from None
-        used = set(_PLACEHOLDER.findall(template))
-        if not {"model", "output_prefix"} <= used <= set(_PLACEHOLDERS):
-            known = ", ".join(f"{{{name}}}" for name in _PLACEHOLDERS)
-            raise InvalidInputError(f"the command needs {{model}} and {{output_prefix}}, and may use only {known}")
-        if not shutil.which(self._words[0]):
-            raise InvalidInputError(f"found no executable {self._words[0]!r}")
+        self._words = words_of(template, needed=("model", "output_prefix"), optional=("input_prefix", "num_inputs"))
         super().__init__(Path(self._words[0]).name, timeout)
 
     def run_file(self, case: Case, model: Model, content: bytes, expected: Outputs) -> Answer:  # noqa: ARG002
@@ -58,20 +46,41 @@ class Command(ProcessRunner):
     def _run_once(self, model: Path, call: Call, expected: list[Array]) -> Answer:
         inputs, outputs = Path(f"{model}.input"), Path(f"{model}.output")
         write_raw(inputs, call.inputs)
-        values = dict(zip(_PLACEHOLDERS, (model, inputs, outputs, len(call.inputs)), strict=True))
-        words = [_PLACEHOLDER.sub(lambda match: str(values[match[1]]), word) for word in self._words]
-        try:
-            status = self.workspace.start(words).wait(min(self.timeout, _LONGEST_WAIT))
-        except OSError as error:
-            return "crashed", f"cannot start {words[0]}: {error.strerror}"
-        except subprocess.TimeoutExpired:
-            return self.timed_out()
-        finally:
-            self.workspace.stop()
-        if status:
-            has_crashed = not 0 < status < _FIRST_WINDOWS_EXCEPTION or status in _SIGNALLED_THROUGH_A_SHELL
-            return "crashed" if has_crashed else "unsupported", self.workspace.with_log(ending(status))
-        return read_outputs(outputs, expected)
+        values = {"model": model, "input_prefix": inputs, "output_prefix": outputs, "num_inputs": len(call.inputs)}
+        answer = executed(self, self._words, values)
+        return read_outputs(outputs, expected) if answer[0] == "ran" else answer
+
+
+def words_of(template: str, needed: Sequence[str], optional: Sequence[str]) -> list[str]:
+    """The template is split into words as a shell would, but no shell runs it."""
+    try:
+        # On Windows a backslash is part of a path.
+        words = shlex.split(template.replace("\\", "\\\\") if sys.platform == "win32" else template)
+    except ValueError as error:
+        raise InvalidInputError(f"cannot split the command into words: {error}") from None
+    if not set(needed) <= set(_PLACEHOLDER.findall(template)) <= {*needed, *optional}:
+        first, others = ([f"{{{name}}}" for name in names] for names in (needed, optional))
+        raise InvalidInputError(f"the command needs {' and '.join(first)}, and may also use only {', '.join(others)}")
+    if not shutil.which(words[0]):
+        raise InvalidInputError(f"found no executable {words[0]!r}")
+    return words
+
+
+def executed(runner: ProcessRunner, template: Sequence[str], values: Mapping[str, object]) -> Answer:
+    """Fills in the placeholders, and runs the command. Its results are in the files that it writes."""
+    words = [_PLACEHOLDER.sub(lambda match: str(values[match[1]]), word) for word in template]
+    try:
+        status = runner.workspace.start(words).wait(min(runner.timeout, _LONGEST_WAIT))
+    except OSError as error:
+        return "crashed", f"cannot start {words[0]}: {error.strerror}"
+    except subprocess.TimeoutExpired:
+        return runner.timed_out()
+    finally:
+        runner.workspace.stop()
+    if status:
+        has_crashed = not 0 < status < _FIRST_WINDOWS_EXCEPTION or status in _SIGNALLED_THROUGH_A_SHELL
+        return "crashed" if has_crashed else "unsupported", runner.workspace.with_log(ending(status))
+    return "ran", None
 
 
 def _beyond_raw_files(case: Case, expected: Outputs) -> str | None:

@@ -1,14 +1,16 @@
-"""The far side of a `Worker`: a script that imports an adapter, and runs models with it.
+"""The far side of a `Worker`: a script that imports an adapter or a converter, and gives it models.
 
 Requests and answers are pickled in one file. A byte on standard input says that a request is ready, and a line on
 standard output reports an event, so a process that dies half way leaves no half message in either pipe.
 """
 
+import inspect
 import os
 import pickle
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -63,11 +65,12 @@ def _serve(channel: _Channel) -> None:
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    name, search_path, forks = channel.request()
+    role, name, search_path, forks = channel.request()
     own_path = [entry for entry in sys.path if Path(entry).resolve() != Path(__file__).resolve().parent]
     sys.path[:] = own_path + search_path
     try:
-        adapter = _adapter(name)
+        adapter = _adapter(name) if role == "runtime" else Runtime
+        answer = partial(_answer, adapter) if role == "runtime" else partial(_converted, _converter(name))
         arithmetic = name_or_value(adapter.arithmetic)
     except Exception as error:
         channel.answer(("unusable", str(error.__cause__ or error)))
@@ -76,7 +79,7 @@ def _serve(channel: _Channel) -> None:
     if forks:
         _fork_on_request(channel)
     while channel.order():
-        channel.answer(_answer(adapter, *channel.request()))
+        channel.answer(answer(*channel.request()))
 
 
 def _fork_on_request(channel: _Channel) -> None:
@@ -90,11 +93,15 @@ def _fork_on_request(channel: _Channel) -> None:
             dtype_of("BFLOAT16")  # Its import takes a second, which each new child would spend again.
 
 
-def _adapter(name: str) -> type[Runtime]:
+def _named(name: str) -> Any:
     module, _, attribute = name.rpartition(":")
-    adapter = attrgetter(attribute)(imported(module))
+    return attrgetter(attribute)(imported(module))
+
+
+def _adapter(name: str) -> type[Runtime]:
+    adapter = _named(name)
     if not (isinstance(adapter, type) and issubclass(adapter, Runtime)):
-        raise TypeError(f"{attribute} must be a subclass of circle_conformance.Runtime")
+        raise TypeError(f"{name.rpartition(':')[2]} must be a subclass of circle_conformance.Runtime")
     if adapter.format not in FORMATS:
         raise ValueError(f"its format must be 'circle' or 'tflite', not {adapter.format!r}")
     Comparison(compare_of(adapter), adapter.precision)
@@ -118,8 +125,33 @@ def _answer(adapter: type[Runtime], path: Path, calls: Sequence[Any]) -> tuple[s
     except NotApplicable as reason:
         return "skipped", str(reason) or "the adapter raised NotApplicable"
     except Exception as error:
-        return "unsupported", " ".join(f"{type(error).__name__}: {error}".split())
+        return _refusal(error)
     return "ran", outputs
+
+
+def _converter(name: str) -> Any:
+    function = _named(name)
+    try:
+        inspect.signature(function).bind("source", "target")
+    except TypeError:
+        raise TypeError("it must be a function of two paths: the model to read, and the one to write") from None
+    return function
+
+
+def _converted(function: Callable[[Path, Path], object], source: Path, target: Path) -> tuple[str, Any]:
+    try:
+        function(source, target)
+    except NotApplicable as reason:
+        return "skipped", str(reason) or "the converter raised NotApplicable"
+    except SystemExit as ending:  # of a program's main function
+        return _refusal(ending) if ending.code else ("ran", None)
+    except Exception as error:
+        return _refusal(error)
+    return "ran", None
+
+
+def _refusal(error: BaseException) -> tuple[str, Any]:
+    return "unsupported", " ".join(f"{type(error).__name__}: {error}".split())
 
 
 if __name__ == "__main__":

@@ -32,6 +32,9 @@ Event = tuple[bytes, int]
 
 
 class Worker(ProcessRunner):
+    role = "runtime"
+    """What the name stands for: a runtime's adapter, or a converter's function."""
+
     def __init__(self, name: str, timeout: float = DEFAULT_TIMEOUT) -> None:
         self._adapter = adapter_named(name)
         # A forked child lacks its parent's threads. Only our own adapters are known to need none from their import.
@@ -50,7 +53,9 @@ class Worker(ProcessRunner):
             raise
 
     def run_file(self, case: Case, model: Model, content: bytes, expected: Outputs) -> Answer:  # noqa: ARG002
-        request = self.write_model(case, content), [_request(model, call) for call in case.calls]
+        return self.ask(case, (self.write_model(case, content), [_request(model, call) for call in case.calls]))
+
+    def ask(self, case: Case, request: Any) -> Answer:
         count, last, is_excused = len(self._earlier), self._earlier[-1:], self._may_be_damaged
         try:
             answer = self._answer(case, request)
@@ -103,7 +108,7 @@ class Worker(ProcessRunner):
 
     def _start(self) -> Any:
         """Gives the adapter's format, arithmetic and comparison."""
-        self._mailbox.write_bytes(pickle.dumps((self._adapter, sys.path, self._forks)))
+        self._mailbox.write_bytes(pickle.dumps((self.role, self._adapter, sys.path, self._forks)))
         # As a script, because `python -m` would import from the working folder first.
         self._process = self.workspace.start(
             [sys.executable, server.__file__, str(self._mailbox)],
@@ -122,7 +127,7 @@ class Worker(ProcessRunner):
         else:
             said = self.workspace.with_log(ending(status) if event else f"no answer within {_START_SECONDS} s")
         self.workspace.stop()
-        raise InvalidInputError(f"cannot load the runtime {self.name!r}: {said}{install_hint(self.name)}")
+        raise InvalidInputError(f"cannot load the {self.role} {self.name!r}: {said}{install_hint(self.name)}")
 
     def _order(self, order: bytes, seconds: float) -> Event:
         assert self._process.stdin

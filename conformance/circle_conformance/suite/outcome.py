@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from circle_conformance.cases.user_cases import LeftOut
-from circle_conformance.judging.verdict import LEFT_OUT
+from circle_conformance.judging.verdict import LEFT_OUT, UNCHANGED
 from circle_conformance.known_failures.writing import write_known_failures
 from circle_conformance.reports.result_files import Run, run_record
 from circle_conformance.suite.settings import Settings
@@ -44,7 +44,10 @@ def _objections(settings: Settings, watcher: Watcher) -> Iterator[str]:
     for text, tests in watcher.errors.items():
         yield f"error in {len(tests)} tests, first {tests[0]}: {text}"
     is_small_shard = selection.shard[1] > 1 and len(results) == len(selection.cases) <= _SMALL_SHARD
-    if not (is_small_shard or any(result.kind in ("passed", "wrong") for result in results)):
+    kinds = {result.kind for result in results}
+    if UNCHANGED in kinds and not kinds & {"passed", "wrong"}:
+        yield "NOTHING WAS TESTED: the converter changed no model; if it is not meant to, give --allow-unchanged"
+    elif not (is_small_shard or any(result.kind in ("passed", "wrong") for result in results)):
         yield "nothing was tested: no case gave outputs to compare"
     if not settings.write_known_failures:
         # One list may serve both the suite and the user's own cases.
