@@ -2,20 +2,22 @@
 
 import math
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
+from unittest import SkipTest
 
 import numpy as np
 
 import circle_ref
-from circle_conformance.cases.reference import Outputs, Reference
+from circle_conformance.cases.reference import Reference
 from circle_conformance.diff.against_runtime import compared, operators_compared
 from circle_conformance.equivalence.criteria import Criteria
-from circle_conformance.judging.bounds import widened
-from circle_conformance.judging.compare import first_mismatch
+from circle_conformance.judging.compare import widened
 from circle_conformance.judging.comparison import STRICT
+from circle_conformance.judging.tolerance import Tolerances, verdict_on
 from circle_conformance.judging.verdict import UNCHANGED
 from circle_conformance.runners.converter import ConverterFunction, converter_of
 from circle_conformance.runners.worker import Worker
@@ -46,11 +48,12 @@ class Oracle:
         one_step: bool | None = None,
         compare: str | None = None,
         precision: str | None = None,
-    ) -> None:
+    ) -> float:
         """Fail unless a runtime, given by name or adapter class, gives the reference's outputs.
 
         Each operator is also run alone, on the reference's inputs to it. Without inputs, seeded ones are used.
-        `arithmetic`, `compare` and `precision` default to the adapter's.
+        `arithmetic`, `compare` and `precision` default to the adapter's. The result is the greatest share of an
+        allowed error that the runtime used.
         """
         __tracebackhide__ = True
         name = _name_of(runtime)
@@ -60,13 +63,20 @@ class Oracle:
         reference = _reference(model, inputs, signature, arithmetic or worker.arithmetic)
         comparison = worker.comparison.but(compare, precision, one_step)
         whole = compared(worker, reference, comparison, "the whole model")
-        rows = [whole] if whole.kind != "passed" else []
-        # The bounds of a deep graph are wide, so each operator is held to its own as well.
+        rows = [whole]
+        # A deep graph has much noise, so each operator is held to its own bound as well.
         if reference.operators_run > 1:
-            rows += [row for row, _ in operators_compared(worker, reference, comparison) if row.diverges]
-        if rows:
-            lines = [f"{row.place}: {row.kind}: {row.detail}" for row in rows]
+            rows += [row for row, _ in operators_compared(worker, reference, comparison)]
+        is_too_wide = whole.kind == "skipped" and whole.margin > 0
+        failed = [row for row in rows if row.diverges or (row is whole and row.kind != "passed" and not is_too_wide)]
+        if failed:
+            lines = [f"{row.place}: {row.kind}: {row.detail}" for row in failed]
             raise AssertionError("\n".join([f"{name} departs from the reference", *lines]))
+        if is_too_wide and not any(row.kind == "passed" for row in rows):
+            raise SkipTest(whole.detail)
+        if is_too_wide:
+            warnings.warn(f"only the operators were tested, each alone. In {whole.detail}", stacklevel=2)
+        return max(row.margin for row in rows if row.kind == "passed")
 
     def assert_outputs(
         self,
@@ -81,10 +91,11 @@ class Oracle:
         precision: str | None = None,
         rtol: float = 0,
         atol: float = 0,
-    ) -> None:
+    ) -> float:
         """Fail unless arrays computed elsewhere, such as by a PyTorch module, are the model's outputs.
 
         Each element may be off by its error bound, and by `atol + rtol * abs(reference)` on top of that.
+        The result is the share of that which was used. Where it is too wide to test anything, the test is skipped.
         """
         __tracebackhide__ = True
         if not (0 <= rtol < math.inf and 0 <= atol < math.inf):
@@ -93,12 +104,18 @@ class Oracle:
         reference = _reference(model, inputs, signature, arithmetic)
         arrays = _in_order(outputs, entry_point(reference.case.model, signature).output_names)
 
-        def bounds() -> Outputs:
-            pairs = zip(reference.bounds(comparison)[0], reference.outputs[0], strict=True)
-            return [[bound + _tolerance(expected, rtol, atol) for bound, expected in pairs]]
+        def tolerances() -> Tolerances | str:
+            if isinstance(own := reference.tolerances(comparison), str):
+                return own
+            pairs = zip(own[0], reference.outputs[0], strict=True)
+            return [[each.plus(_slack(expected, rtol, atol)) for each, expected in pairs]]
 
-        if problem := first_mismatch([arrays], reference.outputs, bounds):
-            raise AssertionError(f"the arrays differ from the reference's outputs: {problem}")
+        verdict = verdict_on([arrays], reference.outputs, tolerances)
+        if verdict.kind == "wrong":
+            raise AssertionError(f"the arrays differ from the reference's outputs: {verdict.detail}")
+        if verdict.kind == "skipped":
+            raise SkipTest(verdict.detail)
+        return verdict.margin
 
     def assert_converter(
         self,
@@ -159,7 +176,7 @@ def _in_order(outputs: Any, names: Sequence[str]) -> list[Array]:
     return [np.asarray(each) for each in (outputs if isinstance(outputs, Sequence) else [outputs])]
 
 
-def _tolerance(expected: Array, rtol: float, atol: float) -> Array | float:
+def _slack(expected: Array, rtol: float, atol: float) -> Array | float:
     is_number = expected.dtype.kind not in "Ob"
     return atol + rtol * np.nan_to_num(abs(widened(expected))) if is_number else 0
 

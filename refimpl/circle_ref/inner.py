@@ -4,8 +4,10 @@ from circle_ref.atomic import keep_mode, keeping_inputs, replacing, require_no_i
 from circle_ref.checking.blame import blaming_seeded_inputs
 from circle_ref.cli import frame
 from circle_ref.cli.streams import Forgiving
+from circle_ref.dispatch.accuracy import DEVIATIONS
 from circle_ref.dispatch.choosing import KernelChoice
 from circle_ref.dispatch.declaration import all_kernels
+from circle_ref.dispatch.leeway import Leeway
 from circle_ref.dispatch.lookup import definition_name
 from circle_ref.entry import Entry, Inputs, bound_inputs, entry_point, fits
 from circle_ref.execution.events import Event, Observer
@@ -32,6 +34,7 @@ from circle_ref.seeded import Stream
 from circle_ref.spelling import no_such
 
 __all__ = [
+    "DEVIATIONS",
     "PRESETS",
     "ArithmeticSource",
     "Entry",
@@ -39,6 +42,7 @@ __all__ = [
     "Forgiving",
     "Inputs",
     "KernelChoice",
+    "Leeway",
     "Observer",
     "Operand",
     "Progress",

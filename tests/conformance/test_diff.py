@@ -126,7 +126,7 @@ def test_constants_are_folded_before_an_operator_runs_alone(diff):
     circle_ref.save(b.build(), "half.circle")
     said = diff("half.circle", "OneInputOnly")
     assert "No operator diverges: 1 were replayed" in said
-    assert "2 could not be replayed alone" in said
+    assert "2 could not be judged alone" in said
 
 
 def test_operators_that_one_format_cannot_hold_stop_nothing(diff, verdicts):

@@ -171,7 +171,7 @@ def test_own_goldens_show_each_kind_of_drift(conformance):
     assert Path("goldens/SIN.jsonl").read_text() == untouched
 
 
-def test_a_moved_error_bound_is_shown_and_updating_it_keeps_the_confirmation(conformance):
+def test_a_users_golden_outlives_a_moved_error_bound_and_updating_it_keeps_the_confirmation(conformance):
     own = [*OWN, "--goldens", "goldens", "--op", "SIN"]
     conformance("golden", "update", *own, "--confirm", "FAULTY:OneStepOff")
     path = Path("goldens/SIN.jsonl")
@@ -179,7 +179,7 @@ def test_a_moved_error_bound_is_shown_and_updating_it_keeps_the_confirmation(con
     header, golden = map(json.loads, written.splitlines())
     golden["bounds"][1] *= 1.01
     path.write_text(f"{json.dumps(header)}\n{json.dumps(golden)}\n")
-    assert "SIN/mine: its largest and mean error bound are" in conformance("golden", "check", *own, status=1)
+    conformance("golden", "check", *own)
     conformance("golden", "update", *own)
     assert path.read_text() == written
     del golden["bounds"]

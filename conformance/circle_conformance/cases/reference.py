@@ -1,62 +1,28 @@
 """A case as the reference interpreter runs it: its outputs, its shapes and its error bounds."""
 
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
-
-import numpy as np
 
 import circle_ref
-from circle_conformance.judging.bounds import ErrorProbe
-from circle_conformance.judging.comparison import EXACT, STRICT, Comparison
+from circle_conformance.cases.running import Outputs, run_case, save_files
+from circle_conformance.cases.tolerances import beyond_precision, of_graph, of_one_operator
+from circle_conformance.judging.compare import Calls
+from circle_conformance.judging.comparison import STRICT, Comparison
+from circle_conformance.judging.tolerance import Tolerances, reaches, verdict_on
+from circle_conformance.judging.verdict import Verdict
 from circle_recipes.graph import Case
 from circle_ref.inner import (
     ArithmeticSource,
     Event,
-    Observer,
-    blaming_seeded_inputs,
     definition_name,
     kernel_choices,
     name_or_value,
-    observed_run,
 )
 from circle_ref.model import Model, Tensor, types
 from circle_ref.model.graph import Shape
-from circle_ref.model.types import Array
 
-Outputs = list[list[Array]]
-"""The arrays of each call."""
-
-
-def run_case(case: Case, arithmetic: ArithmeticSource | None = None, observer: Observer | None = None) -> Outputs:
-    with _beside_its_files(case) as model:
-        interpreter = circle_ref.Interpreter(model, arithmetic=case.arithmetic or arithmetic or "litert")
-        outputs = []
-        for call in case.calls:
-            if call.reset:
-                interpreter.reset()
-            with blaming_seeded_inputs(model, call.is_seeded):
-                outputs.append(observed_run(interpreter, call.inputs, call.signature, observer))
-        return outputs
-
-
-@contextmanager
-def _beside_its_files(case: Case) -> Iterator[Model]:
-    if not case.files:
-        yield case.model
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        save_files(case, Path(folder))
-        yield replace(case.model, path=Path(folder, "model.circle"))
-
-
-def save_files(case: Case, folder: Path) -> None:
-    for name, model in case.files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        circle_ref.save(model, folder / name)
+__all__ = ["Outputs", "Reference", "main_type", "run_case", "save_files"]
 
 
 def main_type(case: Case, operator: str) -> str:
@@ -71,6 +37,7 @@ def main_type(case: Case, operator: str) -> str:
 
 
 class Reference:
+    operators_run = 0
     confirmed_by: tuple[str, ...] = ()
     """The independent runtimes that are known to give these outputs."""
 
@@ -78,11 +45,12 @@ class Reference:
         self.case = case
         self.arithmetic = name_or_value(case.arithmetic or arithmetic or "litert")
         self._shapes: dict[tuple[int | None, int], list[Shape]] = {}
-        self.operators_run = 0
+        self.operators_run = self._elements = 0
         self.outputs = run_case(case, self.arithmetic, self._note_shapes)
 
     def _note_shapes(self, event: Event) -> None:
         self.operators_run += 1
+        self._elements += sum(each.size for each in (*event.outputs, *(each.values for each in event.inputs if each)))
         if event.place.model.subgraphs is self.case.model.subgraphs:
             for index, values in zip(event.operator.outputs or (), event.outputs, strict=True):
                 self._shapes.setdefault((event.place.subgraph, index), []).append(values.shape)
@@ -96,25 +64,22 @@ class Reference:
             subgraphs.append(replace(graph, tensors=tuple(tensors)))
         return replace(self.case.model, subgraphs=tuple(subgraphs))
 
-    def bounds(self, comparison: Comparison = STRICT) -> Outputs:
-        """For each element of each output, how far a correct runtime may be from it.
+    def tolerances(self, comparison: Comparison = STRICT) -> Tolerances | str:
+        """What is accepted for each output, or why the case cannot be judged by this comparison."""
+        if reason := beyond_precision(self.case, self.arithmetic, comparison):
+            return reason
+        if self.operators_run == len(self.case.calls) == 1:
+            return of_one_operator(self.case, self.arithmetic, comparison)
+        return of_graph(self.case, self.arithmetic, comparison, self.outputs, self._elements)
 
-        A lone operator has its declared bound. In a graph, each result is moved by its bound in a few
-        seeded patterns, and the largest move that reaches an output, doubled, is that output's bound.
-        """
-        bounds = [[np.zeros(output.shape) for output in call] for call in self.outputs]
-        is_lone = self.operators_run == len(self.case.calls) == 1
-        for probe in ErrorProbe.patterns(comparison.mode != EXACT, is_lone):
-            try:
-                moved = run_case(self.case, self.arithmetic, probe)
-            except circle_ref.UndefinedResultError:
-                continue  # The move pushed a value out of a later operator's domain.
-            for call in zip(bounds, self.outputs, moved, strict=True):
-                for bound, output, other in zip(*call, strict=True):
-                    np.fmax(bound, (1 if is_lone else 2) * probe.distance(output, other), out=bound)
-            if not probe.has_met_a_bound:
-                break
-        return bounds
+    def bounds(self, comparison: Comparison = STRICT) -> Outputs:
+        """For each element of each output, the furthest that a correct runtime may be from it."""
+        if isinstance(tolerances := self.tolerances(comparison), str):
+            raise circle_ref.InvalidInputError(tolerances)
+        return reaches(tolerances, self.outputs)
+
+    def verdict(self, outputs: Calls, comparison: Comparison) -> Verdict:
+        return verdict_on(outputs, self.outputs, lambda: self.tolerances(comparison))
 
 
 def _declared(tensor: Tensor, seen: list[Shape] | None) -> Tensor:

@@ -17,6 +17,7 @@ from circle_conformance.cases.user_cases import calls_from
 from circle_conformance.cli import options as shared
 from circle_conformance.diff.against_runtime import compared, operators_compared
 from circle_conformance.diff.between_models import TwoModels, no_stale_record, write_record
+from circle_conformance.diff.other_standards import other_standard
 from circle_conformance.diff.plot import no_stale_report, write_diff_report
 from circle_conformance.diff.rows import Row
 from circle_conformance.diff.summary import summarized
@@ -24,7 +25,10 @@ from circle_conformance.equivalence.criteria import Criteria
 from circle_conformance.equivalence.trials import DEFAULT_SEEDS, Trial, seeded_trials
 from circle_conformance.export.folder import holds_anything, require_outside, require_replaceable
 from circle_conformance.export.writing import export
+from circle_conformance.fuzzing.faults import explanation, faults_of
 from circle_conformance.judging.verdict import FAILURES
+from circle_conformance.profiles import Fault
+from circle_conformance.runners.runner import Runner
 from circle_recipes.graph import Case
 from circle_ref import InvalidInputError
 from circle_ref.inner import frame, keeping_inputs, require_no_input
@@ -99,12 +103,13 @@ def _check_combination(options: argparse.Namespace, has_runtime: bool) -> None:
 
 def _against_runtime(case: Case, options: argparse.Namespace) -> tuple[bool, list[Row], list[str]]:
     choice, out = shared.runtime_choice(options), Path(options.out)
+    rows, references, faults = [], [], faults_of(choice.runtime)
+    hints: dict[str, list[Row]] = {}
     if not options.inputs:
         print(f"No inputs given: using seeded inputs (seed {options.seed or 0}).")
     if len(case.calls) > 1:
         print(f"Using the first of {len(case.calls)} samples.")
     case = replace(case, calls=case.calls[:1])
-    rows, references = [], []
     with choice.start() as runner:
         model = Reference(case, runner.arithmetic)
         whole = compared(runner, model, runner.comparison, "the whole model")
@@ -112,11 +117,15 @@ def _against_runtime(case: Case, options: argparse.Namespace) -> tuple[bool, lis
             rows.append(row)
             if reference and (row.diverges or (row.is_refused and whole.is_refused)):
                 references.append(reference)
+                if row.diverges and (hint := _hint(runner, reference, row.kind, faults)):
+                    hints.setdefault(hint, []).append(row)
+        if whole.diverges and not references and (hint := _hint(runner, model, whole.kind, faults)):
+            hints[hint] = [whole]
     _show([whole], always=True)
     _show(rows)
-    if whole.kind == "skipped" and not any(row.kind == "passed" or row.diverges for row in rows):
+    if whole.kind == "skipped" and not whole.margin and not any(row.kind == "passed" or row.diverges for row in rows):
         raise InvalidInputError(f"nothing could be compared: {whole.detail}")
-    summary = summarized(whole, rows)
+    summary = summarized(whole, rows, hints)
     if references or holds_anything(out):  # The cases of an earlier run must not pass for this one's.
         export(out, references, comparison=runner.comparison, format=None, may_be_empty=True)
     if references:
@@ -124,6 +133,13 @@ def _against_runtime(case: Case, options: argparse.Namespace) -> tuple[bool, lis
         again = shlex.join(["circle-conformance", "test", "--exported", options.out, *runtime])
         summary.append(f"The operators that fail are cases in {options.out}: {again}")
     return whole.kind not in FAILURES and not any(row.diverges for row in rows), rows, summary
+
+
+def _hint(runner: Runner, reference: Reference, kind: str, faults: Sequence[Fault]) -> str | None:
+    if fault := explanation(faults, runner, reference, kind):
+        return f"a recorded fault of {runner.name}: {fault.reason}"
+    option = other_standard(runner, reference) if kind == "wrong" else None
+    return option and f"right with {option}."
 
 
 def _between_models(case: Case, options: argparse.Namespace) -> tuple[bool, list[Row], list[str]]:

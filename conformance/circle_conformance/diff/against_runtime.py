@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from circle_conformance.cases.reference import Reference
-from circle_conformance.diff.replay import alone, first_events, folded_constants, is_folded, needs_its_model
-from circle_conformance.diff.rows import Row, largest_error
-from circle_conformance.judging.compare import first_mismatch
+from circle_conformance.cases.replay import alone, first_events, folded_constants, is_folded, needs_its_model
+from circle_conformance.diff.rows import Row
 from circle_conformance.judging.comparison import Comparison
 from circle_conformance.runners.runner import Runner
 from circle_ref import CircleError
@@ -17,14 +16,10 @@ def compared(runner: Runner, reference: Reference, comparison: Comparison, place
     status, result = runner.run(reference.case, reference.model, reference.outputs)
     if status != "ran":
         return Row(place, name, status, result)
-    if first_mismatch(result, reference.outputs) is None:
-        return Row(place, name, "passed")
-    bounds = reference.bounds(comparison)
-    problem = first_mismatch(result, reference.outputs, lambda: bounds)
-    if problem:
+    verdict = reference.verdict(result, comparison)
+    if verdict.kind == "wrong":
         runner.note_wrong_result()
-    error, unit = max(map(largest_error, result, reference.outputs, bounds))
-    return Row(place, name, "wrong" if problem else "passed", problem or "", error, unit)
+    return Row.of(place, name, verdict, result, reference.outputs)
 
 
 def operators_compared(

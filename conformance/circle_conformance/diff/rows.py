@@ -1,12 +1,13 @@
 """One compared operator or tensor, and the size of its error."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from circle_conformance.judging.compare import errors
-from circle_conformance.judging.verdict import FAILURES
+from circle_conformance.judging.compare import Calls, errors
+from circle_conformance.judging.verdict import FAILURES, Verdict
 from circle_ref.model.types import Array
 
 
@@ -19,6 +20,20 @@ class Row:
     detail: str = ""
     error: float = 0.0
     unit: str = ""
+    margin: float = 0.0
+    """The share of the allowed error that was used."""
+
+    @classmethod
+    def of(cls, place: str, name: str, verdict: Verdict, got: Calls, expected: Calls) -> "Row":
+        """Its error is in steps for integers, and a share of the bound for floats that have one."""
+        error, unit = 0.0, ""
+        if verdict.margin:
+            error, unit = max(
+                largest_error(*call, [np.zeros(())] * len(call[1])) for call in zip(got, expected, strict=True)
+            )
+        if unit == "absolute" and verdict.margin < math.inf:
+            error, unit = verdict.margin, "of the bound"
+        return cls(place, name, verdict.kind, verdict.detail, error, unit, verdict.margin)
 
     @property
     def diverges(self) -> bool:

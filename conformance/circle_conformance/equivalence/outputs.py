@@ -11,8 +11,7 @@ import numpy as np
 from circle_conformance.equivalence.criteria import Axes, Criteria
 from circle_conformance.equivalence.interface import numbers, permutation, stands_for_reals, step_of
 from circle_conformance.equivalence.trials import Trial
-from circle_conformance.judging.bounds import widened
-from circle_conformance.judging.compare import errors, mismatch
+from circle_conformance.judging.compare import errors, mismatch, widened
 from circle_ref.inner import TensorSpec, fits
 from circle_ref.model import types
 from circle_ref.model.types import Array

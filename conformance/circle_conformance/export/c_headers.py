@@ -12,7 +12,8 @@ from typing import Any, TextIO
 
 import numpy as np
 
-from circle_conformance.cases.reference import Outputs, Reference
+from circle_conformance.cases.reference import Reference
+from circle_conformance.judging.tolerance import Tolerance, Tolerances
 from circle_ref.inner import entry_point
 from circle_ref.model import storage, types
 from circle_ref.model.types import Array
@@ -31,14 +32,14 @@ def write_index(root: Path, cases: Sequence[dict[str, str]]) -> None:
         file.write(f"}};\nstatic const size_t circle_case_count = {len(cases)};\n")
 
 
-def write_case(folder: Path, reference: Reference, model: bytes, bounds: Outputs) -> None:
+def write_case(folder: Path, reference: Reference, model: bytes, tolerances: Tolerances) -> None:
     name, calls = _identifier(reference.case.id), []
     with _header(folder / _CASE_HEADER, name.upper(), [f"../../{_TYPES_HEADER.name}"]) as file:
         define = _Definitions(file)
         for number, (call, outputs) in enumerate(zip(reference.case.calls, reference.outputs, strict=True)):
             entry = entry_point(reference.model, call.signature)
             inputs = define.tensors(f"{name}_{number}_in", entry.input_names, call.inputs, [None] * len(call.inputs))
-            results = define.tensors(f"{name}_{number}_out", entry.output_names, outputs, bounds[number])
+            results = define.tensors(f"{name}_{number}_out", entry.output_names, outputs, tolerances[number])
             signature = "NULL" if call.signature is None else _string(call.signature)
             calls.append(_struct(signature, int(call.reset), len(call.inputs), inputs, len(outputs), results))
         table = define.array("circle_call", f"{name}_calls", calls)
@@ -72,17 +73,36 @@ class _Definitions:
         rows = (flat[at : at + _PER_LINE].tolist() for at in range(0, flat.size, _PER_LINE))
         return self.array(c_type, name, (", ".join(map(literal, row)) for row in rows))
 
-    def tensors(self, name: str, names: Sequence[str], arrays: Sequence[Array], bounds: Sequence[Array | None]) -> str:
+    def tensors(
+        self, name: str, names: Sequence[str], arrays: Sequence[Array], tolerances: Sequence[Tolerance | None]
+    ) -> str:
         rows = []
-        for at, (label, values, bound) in enumerate(zip(names, arrays, bounds, strict=True)):
+        for at, (label, values, tolerance) in enumerate(zip(names, arrays, tolerances, strict=True)):
             flat, type = _flat(values), types.type_of_dtype(values.dtype)
             shape = self.numbers(f"{name}{at}_shape", np.array(values.shape, np.int32))
             data = self.numbers(f"{name}{at}_data", flat)
-            limit = self.numbers(f"{name}{at}_bound", bound.ravel()) if bound is not None and bound.any() else "NULL"
+            has_bound = tolerance and tolerance.bound.any()
+            bound = self.numbers(f"{name}{at}_bound", tolerance.bound.ravel()) if tolerance and has_bound else "NULL"
+            limits = self.limits(f"{name}{at}", tolerance) if tolerance else "NULL"
             rows.append(
-                _struct(_string(label), f"CIRCLE_{type}", values.ndim, shape, values.size, flat.nbytes, data, limit)
+                _struct(
+                    _string(label), f"CIRCLE_{type}", values.ndim, shape, values.size, flat.nbytes, data, bound, limits
+                )
             )
         return self.array("circle_tensor", name, rows)
+
+    def limits(self, name: str, tolerance: Tolerance) -> str:
+        if not (tolerance.bands or tolerance.rms or tolerance.mean or tolerance.is_too_wide):
+            return "NULL"
+        rows = [
+            _struct(
+                self.numbers(f"{name}_center{at}", centre.ravel()), self.numbers(f"{name}_radius{at}", bound.ravel())
+            )
+            for at, (centre, bound) in enumerate(tolerance.bands)
+        ]
+        bands, mean = self.array("circle_band", f"{name}_bands", rows), tolerance.mean
+        fields = len(rows), bands, tolerance.rms or 0, int(bool(mean)), *(mean or (0, 0)), int(tolerance.is_too_wide)
+        return self.array("circle_limits", f"{name}_limits", [_struct(*fields)])
 
 
 def _struct(*fields: object) -> str:

@@ -18,6 +18,26 @@ typedef enum {
   CIRCLE_BOOL, CIRCLE_STRING
 } circle_type;
 
+/* Values near another center than the expected one, such as the real-valued result. Both are for each element. */
+typedef struct {
+  const double *center;
+  const float *radius;
+} circle_band;
+
+typedef struct {
+  size_t band_count; /* an element beyond its bound is still right within one of these */
+  const circle_band *bands;
+  double rms;   /* the greatest root mean square of the errors; 0 for no limit */
+  int has_mean; /* whether the mean signed error must lie between the next two */
+  double least_mean, greatest_mean;
+  int is_too_wide; /* whether the bounds span over a tenth of the output's range */
+} circle_limits;
+
+/* An initializer of a circle_tensor may leave out its limits. */
+#ifdef __GNUC__
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+#endif
+
 typedef struct {
   const char *name;
   circle_type type;
@@ -27,6 +47,7 @@ typedef struct {
   size_t bytes;
   const void *data;   /* 16-bit floats as their bits; strings as a Circle string buffer */
   const float *bound; /* for each element of an output, how far it may be off; NULL if it must be exact */
+  const circle_limits *limits; /* NULL if the bound says all */
 } circle_tensor;
 
 typedef struct {
@@ -124,20 +145,71 @@ static inline double circle_error(circle_type type, const void *got, const void 
 }
 
 /* A bound of NaN allows nothing. */
-static inline double circle_bound(const circle_tensor *expected, size_t at) {
-  if (!expected->bound) return 0;
-  circle_float bound = circle_float_at(expected->bound, at, 4, 23);
+static inline double circle_allowed(const float *bounds, size_t at) {
+  if (!bounds) return 0;
+  circle_float bound = circle_float_at(bounds, at, 4, 23);
   return bound.is_infinite ? CIRCLE_FAR : bound.value;
 }
 
-/* How many elements of a runtime's output are wrong. An output of another size counts as one. */
+static inline double circle_bound(const circle_tensor *expected, size_t at) { return circle_allowed(expected->bound, at); }
+
+/* An element of a real type as a number, or CIRCLE_FAR if it is not finite. */
+static inline double circle_number(circle_type type, const void *data, size_t at) {
+  circle_float x;
+#define CIRCLE_AS(T) { T number; memcpy(&number, (const char *)data + at * sizeof number, sizeof number); return (double)number; }
+  switch (type) {
+    case CIRCLE_FLOAT16: x = circle_float_at(data, at, 2, 10); break;
+    case CIRCLE_BFLOAT16: x = circle_float_at(data, at, 2, 7); break;
+    case CIRCLE_FLOAT32: x = circle_float_at(data, at, 4, 23); break;
+    case CIRCLE_FLOAT64: x = circle_float_at(data, at, 8, 52); break;
+    case CIRCLE_INT8: CIRCLE_AS(int8_t) case CIRCLE_INT16: CIRCLE_AS(int16_t)
+    case CIRCLE_INT32: CIRCLE_AS(int32_t) case CIRCLE_INT64: CIRCLE_AS(int64_t)
+    case CIRCLE_UINT8: CIRCLE_AS(uint8_t) case CIRCLE_UINT16: CIRCLE_AS(uint16_t)
+    case CIRCLE_UINT32: CIRCLE_AS(uint32_t) case CIRCLE_UINT64: CIRCLE_AS(uint64_t)
+    default: return circle_bits(data, at, 1) != 0;
+  }
+  return x.is_nan || x.is_infinite ? CIRCLE_FAR : x.value;
+}
+
+static inline int circle_is_in_a_band(const circle_tensor *expected, const void *got, size_t at) {
+  for (size_t k = 0; expected->limits && k < expected->limits->band_count; k++) {
+    const circle_band *band = &expected->limits->bands[k];
+    double a = circle_number(expected->type, got, at), b = circle_number(CIRCLE_FLOAT64, band->center, at);
+    if ((a == CIRCLE_FAR || b == CIRCLE_FAR ? CIRCLE_FAR : fabs(a - b)) <= circle_allowed(band->radius, at)) return 1;
+  }
+  return 0;
+}
+
+/* Whether the errors, each of which is allowed, are together more than rounding explains. */
+static inline int circle_errs_overall(const circle_tensor *expected, const void *got) {
+  const circle_limits *limits = expected->limits;
+  double squares = 0, sum = 0, count = (double)expected->count;
+  if (!limits || !expected->count) return 0;
+  for (size_t at = 0; at < expected->count; at++) {
+    double error = circle_error(expected->type, got, expected->data, at);
+    if (error != CIRCLE_FAR) squares += error * error;
+    if (limits->has_mean) sum += circle_number(expected->type, got, at) - circle_number(expected->type, expected->data, at);
+  }
+  if (limits->rms > 0 && sqrt(squares / count) > limits->rms) return 1;
+  return limits->has_mean && (sum / count < limits->least_mean || sum / count > limits->greatest_mean);
+}
+
+/* How many elements of a runtime's output are wrong. Another size, or too much error overall, counts as one. */
 static inline size_t circle_mismatches(const circle_tensor *expected, const void *got, size_t bytes) {
   size_t wrong = 0;
   if (bytes != expected->bytes) return 1;
   if (expected->type == CIRCLE_STRING) return memcmp(got, expected->data, bytes) != 0;
   for (size_t at = 0; at < expected->count; at++)
-    wrong += circle_error(expected->type, got, expected->data, at) > circle_bound(expected, at);
-  return wrong;
+    wrong += circle_error(expected->type, got, expected->data, at) > circle_bound(expected, at) &&
+             !circle_is_in_a_band(expected, got, at);
+  return wrong ? wrong : (size_t)circle_errs_overall(expected, got);
+}
+
+/* For an output without mismatches: whether it differs, under bounds too wide to test anything. That is no pass. */
+static inline int circle_is_untested(const circle_tensor *expected, const void *got) {
+  for (size_t at = 0; expected->limits && expected->limits->is_too_wide && at < expected->count; at++)
+    if (circle_error(expected->type, got, expected->data, at) > 0) return 1;
+  return 0;
 }
 
 #endif

@@ -7,13 +7,20 @@ from circle_ref.inner import read_input, read_npz, reading, write_npz
 from circle_ref.model import Tensor, storage, types
 from circle_ref.model.types import Array
 
-FORMAT = 1
+FORMATS = (1, 2)
+"""Format 2 adds bands, without which a reader would reject correct results."""
 LAYOUTS = ("raw", "npz", "c", "nnpackage")
 MANIFEST, CASE_FILE, MODEL = "manifest.json", "case.json", "model.circle"
 
 OUTPUT_PREFIX = f"{MODEL}.output"
 """Left free for a runtime's own outputs, so that running a case in place cannot overwrite what is expected."""
-_PREFIXES = {"input": f"{MODEL}.input", "output": "expected.output", "bound": "bound.output"}
+_PREFIXES = {
+    "input": f"{MODEL}.input",
+    "output": "expected.output",
+    "bound": "bound.output",
+    "center": "band.center",
+    "radius": "band.radius",
+}
 _NPZ = "io.npz"
 
 
@@ -35,7 +42,7 @@ def write_arrays(case_folder: Path, layout: str, number: int, roles: Mapping[str
         for position, values in enumerate(arrays):
             path = case_folder / file_of(layout, number, role, position)
             path.write_bytes(storage.encode(types.type_of_dtype(values.dtype), values))
-            if role != "bound":
+            if role in ("input", "output"):
                 Path(f"{path}.shape").write_text(",".join(map(str, values.shape or (1,))))
 
 

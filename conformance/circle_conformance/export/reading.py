@@ -9,8 +9,10 @@ from typing import Any
 
 import circle_ref
 from circle_conformance.cases.reference import Outputs, Reference
-from circle_conformance.export.layouts import CASE_FILE, FORMAT, LAYOUTS, MANIFEST, read_arrays
+from circle_conformance.export.layouts import CASE_FILE, FORMATS, LAYOUTS, MANIFEST, read_arrays
+from circle_conformance.export.tolerances import read_tolerances
 from circle_conformance.judging.comparison import STRICT, Comparison
+from circle_conformance.judging.tolerance import Tolerance, Tolerances
 from circle_recipes.catalog import Recipe
 from circle_recipes.graph import Call, Case
 from circle_ref import InvalidInputError, MalformedFileError, UnsupportedError
@@ -31,17 +33,17 @@ from circle_ref.model.types import Array
 class StoredCase(Case):
     relative_folder: str = "."
     outputs: Sequence[list[Array]] = ()
-    bounds: Sequence[list[Array]] = ()
+    tolerances: Sequence[list[Tolerance]] = ()
 
 
 class StoredReference(Reference):
     def __init__(self, case: StoredCase) -> None:
         self.case, self.model, self.arithmetic = case, case.model, case.arithmetic or "litert"
-        self.outputs, self._bounds = list(case.outputs), list(case.bounds)
+        self.outputs, self._tolerances = list(case.outputs), list(case.tolerances)
 
-    def bounds(self, comparison: Comparison = STRICT) -> Outputs:  # noqa: ARG002
+    def tolerances(self, comparison: Comparison = STRICT) -> Tolerances:  # noqa: ARG002
         """The comparison was chosen at the export."""
-        return self._bounds
+        return [list(call) for call in self._tolerances]
 
 
 def exported_recipes(root: Path) -> list[Recipe]:
@@ -61,8 +63,10 @@ def exported_recipes(root: Path) -> list[Recipe]:
 
 def _versioned(path: Path) -> dict[str, Any]:
     content = json.loads(read_input(path))
-    if content["format"] != FORMAT:
-        raise UnsupportedError(f"it has format {content['format']!r}; this release reads {FORMAT}")
+    if content["format"] not in FORMATS:
+        raise UnsupportedError(
+            f"it has format {content['format']!r}; this release reads {' and '.join(map(str, FORMATS))}"
+        )
     return content
 
 
@@ -78,12 +82,12 @@ def _read_case(root: Path, relative_folder: str) -> StoredCase:
         about = _versioned(folder / CASE_FILE)
         if about["layout"] not in LAYOUTS:
             raise UnsupportedError(f"its layout {about['layout']!r} is not one of {', '.join(LAYOUTS)}")
-        calls, outputs, bounds = [], [], []
+        calls, outputs, tolerances = [], [], []
         for number, call in enumerate(about["calls"]):
             read = partial(_read_role, folder, about["layout"], number)
             calls.append(Call(tuple(read("input", call["inputs"])), call["signature"], call["reset"]))
             outputs.append(read("output", call["outputs"]))
-            bounds.append(read("bound", [each | {"type": "FLOAT32"} for each in call["outputs"]]))
+            tolerances.append(read_tolerances(call["outputs"], read))
         files = {name: circle_ref.load(folder / _inside(name)) for name in about["other_models"]}
         model = circle_ref.load(folder / _inside(about["models"][0]))
         _require_fit(model, calls, outputs)
@@ -92,7 +96,7 @@ def _read_case(root: Path, relative_folder: str) -> StoredCase:
         arithmetic = name_or_value(
             arithmetic_from(about.get("arithmetic_definition", {"extends": about["arithmetic"]}))
         )
-        return StoredCase(about["id"], model, tuple(calls), arithmetic, files, relative_folder, outputs, bounds)
+        return StoredCase(about["id"], model, tuple(calls), arithmetic, files, relative_folder, outputs, tolerances)
 
 
 def _require_fit(model: Model, calls: Sequence[Call], outputs: Outputs) -> None:

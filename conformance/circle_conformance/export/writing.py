@@ -5,19 +5,20 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from circle_conformance.cases.digest import case_digest
-from circle_conformance.cases.reference import Outputs, Reference, main_type, save_files
+from circle_conformance.cases.reference import Reference, main_type, save_files
 from circle_conformance.cases.user_cases import LeftOut
 from circle_conformance.export import c_headers
 from circle_conformance.export.folder import replacing_export
-from circle_conformance.export.layouts import CASE_FILE, FORMAT, MANIFEST, file_of, write_arrays
-from circle_conformance.judging.comparison import STRICT, Comparison
+from circle_conformance.export.layouts import CASE_FILE, MANIFEST, file_of, write_arrays
+from circle_conformance.export.tolerances import arrays_of, as_stored, described
+from circle_conformance.judging.comparison import ANY_ROUNDING, STRICT, Comparison
+from circle_conformance.judging.tolerance import Tolerances
 from circle_ref import Arithmetic, InvalidInputError, UnsupportedError
 from circle_ref.inner import arithmetic_document, entry_point, to_bytes, write_metadata
 from circle_ref.model import Model, Tensor, types
@@ -38,7 +39,11 @@ def export(
 
     `format` is the one that every case must have, and that C headers embed. With None, either will do.
     """
-    manifest: dict[str, Any] = {"format": FORMAT, "generator": f"circle-ref {version('circle-ref')}", "layout": layout}
+    manifest: dict[str, Any] = {
+        "format": _format_for(comparison),
+        "generator": f"circle-ref {version('circle-ref')}",
+        "layout": layout,
+    }
     manifest |= {"cases": [], "left_out": []}
     with replacing_export(out) as draft:
         taken: set[str] = set()
@@ -50,8 +55,11 @@ def export(
             if reason := refusal or _beyond(layout, reference):
                 manifest["left_out"].append(asdict(LeftOut(reference.case.id, reason)))
                 continue
+            if isinstance(tolerances := reference.tolerances(comparison), str):
+                manifest["left_out"].append(asdict(LeftOut(reference.case.id, f"It cannot be judged: {tolerances}.")))
+                continue
             folder = folder_name(reference.case.id, taken)
-            _write_case(draft / folder, reference, models, layout, comparison, manifest["generator"])
+            _write_case(draft / folder, reference, models, layout, comparison, tolerances, manifest["generator"])
             manifest["cases"].append({"id": reference.case.id, "folder": folder})
         if not (manifest["cases"] or may_be_empty):
             named = "; ".join(f"{each['id']}: {each['reason']}" for each in manifest["left_out"][:3])
@@ -62,6 +70,10 @@ def export(
         manifest["files"] = sorted(path.relative_to(draft).as_posix() for path in draft.rglob("*") if path.is_file())
         _write_json(draft / MANIFEST, manifest)
     return manifest
+
+
+def _format_for(comparison: Comparison) -> int:
+    return 2 if comparison.mode == ANY_ROUNDING or comparison.precision != STRICT.precision else 1
 
 
 def _serialized(model: Model, wanted: str | None) -> tuple[dict[str, bytes], str | None]:
@@ -102,32 +114,40 @@ def folder_name(id: str, taken: set[str]) -> str:
 
 
 def _write_case(
-    folder: Path, reference: Reference, models: dict[str, bytes], layout: str, comparison: Comparison, generator: str
+    folder: Path,
+    reference: Reference,
+    models: dict[str, bytes],
+    layout: str,
+    comparison: Comparison,
+    tolerances: Tolerances,
+    generator: str,
 ) -> None:
-    case, bounds = reference.case, _as_float32(reference.bounds(comparison))
+    case = reference.case
+    stored = [list(map(as_stored, *call)) for call in zip(tolerances, reference.outputs, strict=True)]
     folder.mkdir(parents=True)
     for name, content in models.items():
         (folder / name).write_bytes(content)
     save_files(case, folder)
     for number, (call, outputs) in enumerate(zip(case.calls, reference.outputs, strict=True)):
-        write_arrays(folder, layout, number, {"input": call.inputs, "output": outputs, "bound": bounds[number]})
+        write_arrays(folder, layout, number, {"input": call.inputs, "output": outputs} | arrays_of(stored[number]))
     if layout == "c":
-        c_headers.write_case(folder, reference, next(iter(models.values())), bounds)
+        c_headers.write_case(folder, reference, next(iter(models.values())), stored)
     if layout == "nnpackage":
         write_metadata(folder, reference.model, case.calls[0].inputs, reference.outputs[0])
     description = {
-        "format": FORMAT,
+        "format": _format_for(comparison),
         "generator": generator,
         "id": case.id,
         "type": main_type(case, case.id.partition("/")[0]),
         "digest": case_digest(case),
         **_described_arithmetic(reference.arithmetic),
         "comparison": comparison.mode,
+        **({"precision": comparison.precision} if comparison.precision != STRICT.precision else {}),
         "confirmed_by": reference.confirmed_by,
         "layout": layout,
         "models": list(models),
         "other_models": sorted(case.files),
-        "calls": list(_described_calls(reference, layout)),
+        "calls": list(_described_calls(reference, layout, stored)),
     }
     _write_json(folder / CASE_FILE, description)
 
@@ -138,20 +158,10 @@ def _described_arithmetic(arithmetic: str | Arithmetic) -> dict[str, Any]:
     return {"arithmetic": str(arithmetic), **whole}
 
 
-def _as_float32(bounds: Outputs) -> Outputs:
-    """Rounded up, so that no bound shrinks."""
-
-    def rounded_up(bound: Array) -> Array:
-        with np.errstate(over="ignore"):
-            near = bound.astype(np.float32)
-        return np.where(near < bound, np.nextafter(near, np.float32(np.inf)), near)
-
-    return [[rounded_up(bound) for bound in call] for call in bounds]
-
-
-def _described_calls(reference: Reference, layout: str) -> Iterator[dict[str, Any]]:
+def _described_calls(reference: Reference, layout: str, tolerances: Tolerances) -> Iterator[dict[str, Any]]:
     for number, (call, outputs) in enumerate(zip(reference.case.calls, reference.outputs, strict=True)):
         entry = entry_point(reference.model, call.signature)
+        limits = list(described(tolerances[number], partial(file_of, layout, number)))
         yield {
             "signature": call.signature,
             "reset": call.reset,
@@ -160,18 +170,17 @@ def _described_calls(reference: Reference, layout: str) -> Iterator[dict[str, An
                 for at, each in enumerate(zip(entry.input_names, entry.input_tensors, call.inputs, strict=True))
             ],
             "outputs": [
-                _described(*each)
-                | {"file": file_of(layout, number, "output", at), "bound_file": file_of(layout, number, "bound", at)}
+                _described(*each) | {"file": file_of(layout, number, "output", at)} | limits[at]
                 for at, each in enumerate(zip(entry.output_names, entry.output_tensors, outputs, strict=True))
             ],
         }
 
 
 def _described(name: str, tensor: Tensor, values: Array) -> dict[str, Any]:
-    described: dict[str, Any] = {"name": name, "type": types.type_of_dtype(values.dtype), "shape": values.shape}
+    about: dict[str, Any] = {"name": name, "type": types.type_of_dtype(values.dtype), "shape": values.shape}
     if tensor.quantization and types.is_quantized(tensor):
-        described |= {"scale": tensor.quantization.scale, "zero_point": tensor.quantization.zero_point}
-    return described
+        about |= {"scale": tensor.quantization.scale, "zero_point": tensor.quantization.zero_point}
+    return about
 
 
 def _write_json(path: Path, content: dict[str, Any]) -> None:

@@ -114,7 +114,7 @@ class Campaign:
         return None if any(earlier.covers(finding) for earlier in self.findings) else finding
 
     def _shrunk(self, finding: Finding, operator: str, seed: str) -> Finding:
-        kind, detail = finding.verdict
+        kind, detail, _ = finding.verdict
         simplest = replace(finding, verdict=Verdict(kind, f"{detail}; it did not fail so when it was tried again"))
         deadline = time.monotonic() + _SHRINK_SECONDS
 

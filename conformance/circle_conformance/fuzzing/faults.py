@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 
 from circle_conformance.cases.reference import Reference
-from circle_conformance.judging.compare import first_mismatch
+from circle_conformance.judging.tolerance import verdict_on
 from circle_conformance.profiles import Fault, load_profile
 from circle_conformance.profiles.profile import UNDEFINED
 from circle_conformance.profiles.value_predicates import Use, uses_in
@@ -46,7 +46,8 @@ def explanation(faults: Sequence[Fault], runner: Runner, reference: Reference, k
 
 def _is_right_otherwise(runner: Runner, reference: Reference, excused: Array) -> bool:
     status, outputs = runner.run(reference.case, reference.model, reference.outputs)
-    bounds = reference.bounds(runner.comparison)
-    bounds[0][0] = bounds[0][0] + excused
-    with np.errstate(invalid="ignore"):
-        return status == "ran" and first_mismatch(outputs, reference.outputs, lambda: bounds) is None
+    tolerances = reference.tolerances(runner.comparison)
+    if status != "ran" or isinstance(tolerances, str):
+        return False
+    tolerances[0][0] = tolerances[0][0].plus(excused)
+    return verdict_on(outputs, reference.outputs, lambda: tolerances).kind != "wrong"

@@ -5,7 +5,6 @@ from functools import cache
 
 import numpy as np
 
-from circle_conformance.judging.bounds import widened
 from circle_ref.model import types
 from circle_ref.model.types import Array
 
@@ -47,6 +46,23 @@ def errors(got: Array, expected: Array) -> Array:
             largest = np.nextafter(expected, np.zeros_like(expected)).astype(np.float64)
             same |= np.isinf(wanted) & (got == largest)
         return np.where(same, 0.0, np.nan_to_num(np.abs(got - wanted), nan=np.inf, posinf=np.inf))
+
+
+def distances(values: Array, others: Array) -> Array:
+    """Between finite numbers, and 0 elsewhere."""
+    with np.errstate(all="ignore"):
+        apart = np.asarray(np.abs(widened(values) - widened(others)))
+    apart[~np.isfinite(apart)] = 0
+    return apart
+
+
+def widened(values: Array) -> Array:
+    return values.astype(np.complex128 if values.dtype.kind == "c" else np.float64)
+
+
+def misfit(got: Calls, expected: Calls) -> str | None:
+    """What is wrong with the number, the types or the shapes of the outputs, or None."""
+    return first_mismatch(got, expected, lambda: [[np.asarray(np.inf)] * len(call) for call in expected])
 
 
 def first_mismatch(got: Calls, expected: Calls, bounds: Callable[[], Calls] | None = None) -> str | None:

@@ -14,6 +14,8 @@ UNCHANGED = "unchanged"
 class Verdict(NamedTuple):
     kind: str
     detail: str = ""
+    margin: float = 0.0
+    """The share of the allowed error that the runtime used."""
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,18 @@
 """Anything that can give a runtime's outputs for a case."""
 
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 from circle_conformance.cases.reference import Outputs, Reference, save_files
-from circle_conformance.judging.compare import first_mismatch
+from circle_conformance.cases.replay import alone, first_events, folded_constants, is_folded, needs_its_model
 from circle_conformance.judging.comparison import STRICT, Comparison
+from circle_conformance.judging.tolerance import verdict_on
 from circle_conformance.judging.verdict import Verdict
 from circle_conformance.runners.workspace import Workspace
 from circle_recipes.graph import Case
-from circle_ref import Arithmetic, UnsupportedError
+from circle_ref import Arithmetic, CircleError, UnsupportedError
 from circle_ref.inner import to_bytes
 from circle_ref.model import Model
 
@@ -81,10 +83,28 @@ class ProcessRunner(Runner):
 
 
 def judge(runner: Runner, reference: Reference, expected: Outputs, comparison: Comparison) -> Verdict:
+    """The verdict on a case. Where a graph's outputs leave room for doubt, its operators are also judged alone."""
+    verdict = judge_outputs(runner, reference, expected, comparison)
+    if verdict.kind == "wrong" or not verdict.margin or reference.operators_run <= 1:
+        return verdict
+    # The noise of floats is far below any fault, but that of integers can hide an error of 1 LSB.
+    events = first_events(reference.case, reference.arithmetic)
+    folded = folded_constants(events)
+    for event in events:
+        is_in_doubt = verdict.kind == "skipped" or any(spec.is_quantized for spec in event.output_specs)
+        if is_in_doubt and not (needs_its_model(event) or is_folded(event, folded)):
+            with suppress(CircleError):
+                lone = Reference(alone(event, folded), reference.arithmetic)
+                if (own := judge_outputs(runner, lone, lone.outputs, comparison)).kind == "wrong":
+                    return own._replace(detail=f"{event.place}, run alone: {own.detail}")
+    return verdict
+
+
+def judge_outputs(runner: Runner, reference: Reference, expected: Outputs, comparison: Comparison) -> Verdict:
     status, result = runner.run(reference.case, reference.model, expected)
     if status != "ran":
         return Verdict(status, result)
-    if problem := first_mismatch(result, expected, lambda: reference.bounds(comparison)):
+    verdict = verdict_on(result, expected, lambda: reference.tolerances(comparison))
+    if verdict.kind == "wrong":
         runner.note_wrong_result()
-        return Verdict("wrong", problem)
-    return Verdict("passed")
+    return verdict

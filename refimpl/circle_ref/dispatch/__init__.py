@@ -1,6 +1,15 @@
 """Everything that a kernel's declaration and signature are written with."""
 
-from circle_ref.dispatch.accuracy import DOT_PRODUCT, ELEMENTWISE, EXACT, Accuracy, KernelCall, ulps
+from circle_ref.dispatch.accuracy import (
+    DOT_PRODUCT,
+    ELEMENTWISE,
+    EXACT,
+    ROUNDED_ONCE,
+    Accuracy,
+    Approximation,
+    KernelCall,
+    ulps,
+)
 from circle_ref.dispatch.context import Context
 from circle_ref.dispatch.declaration import LITERT, LUCI, Node, kernel
 from circle_ref.dispatch.roles import Bits, Ints, Moved, Quantized, QuantizedOutput, QuantizedWeights, Real, Weights
@@ -15,7 +24,9 @@ __all__ = [
     "EXACT",
     "LITERT",
     "LUCI",
+    "ROUNDED_ONCE",
     "Accuracy",
+    "Approximation",
     "Arithmetic",
     "Array",
     "Bits",

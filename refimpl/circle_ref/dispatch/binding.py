@@ -1,16 +1,19 @@
 """An operator bound to its kernel: operands are converted on the way in, and results on the way out."""
 
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from circle_ref.dispatch.accuracy import KernelCall
-from circle_ref.dispatch.choosing import KernelChoice
+from circle_ref.dispatch.choosing import KernelChoice, choose
 from circle_ref.dispatch.context import Context
 from circle_ref.dispatch.declaration import Parameter
 from circle_ref.dispatch.roles import Role
-from circle_ref.errors import InvalidModelError, require
+from circle_ref.errors import CircleError, InvalidModelError, require
+from circle_ref.formats.arithmetics import load_arithmetic
 from circle_ref.model import types
 from circle_ref.model.types import Array
 from circle_ref.quantization.tensors import Operand, State, TensorSpec
@@ -32,6 +35,8 @@ class BoundKernel:
         self, choice: KernelChoice, context: Context, intermediates: Sequence[TensorSpec], place: Hashable
     ) -> None:
         self.choice = choice
+        self._setting = context, intermediates, place
+        self._others: dict[Hashable, BoundKernel | None] = {}
         self._function = choice.kernel.function
         self._moves_stored = choice.moves_stored_values
         zeroed = choice.zeroed
@@ -92,26 +97,43 @@ class BoundKernel:
         results, outputs = self._call(arguments, self._keywords), self.choice.outputs
         if len(results) != len(outputs):
             raise InvalidModelError(f"it gives {len(results)} results but has {len(outputs)} outputs")
-        stored = [self._stored(result, role, spec) for result, (role, spec) in zip(results, outputs, strict=True)]
+        stored = [self._stored(result, at) for at, result in enumerate(results)]
         return stored, {at: arguments[at].updated for at in self._states if arguments[at].updated is not None}
 
-    def _stored(self, result: Any, role: Role, spec: TensorSpec) -> Array:
+    def _stored(self, result: Any, position: int) -> Array:
+        spec = self.choice.outputs[position][1]
         if isinstance(result, Operand):
             return result.converted_to(spec).values
         values = np.asarray(result, object if isinstance(result, bytes) else None)
-        is_number = role == Role.REAL or (role == Role.MOVED and not self._moves_stored)
-        if is_number and (spec.is_encoded or _kind(spec.dtype) == _kind(values.dtype) in "fc"):
+        if self.gives_numbers(position) and (spec.is_encoded or _kind(spec.dtype) == _kind(values.dtype) in "fc"):
             return spec.store(values)
         if values.dtype != spec.dtype:
             given = types.type_of_dtype(values.dtype)
             raise InvalidModelError(f"it gives {given}, but tensor {spec.tensor.name!r} is {spec.type}")
         return values
 
-    def error_bound(self, inputs: Sequence[Operand | None], position: int, result: Array) -> Array | None:
-        """How far a correct runtime may be from a float result. None if it must be exact."""
-        bound, spec = self.choice.kernel.accuracy.bound, self.choice.node.outputs[position]
-        if bound is None or spec.label not in types.FLOAT | types.COMPLEX:
-            return None
+    def gives_numbers(self, position: int) -> bool:
+        """Whether the kernel returns this result as real numbers, and not as it is stored."""
+        role = self.choice.outputs[position][0]
+        return role == Role.REAL or (role == Role.MOVED and not self._moves_stored)
+
+    def under(self, arithmetic: str, **options: Any) -> "BoundKernel | None":
+        """The same operator in a preset arithmetic, with some options changed. None if it has no kernel there."""
+        key, node = (arithmetic, *options.items()), self.choice.node
+        if key not in self._others:
+            self._others[key] = None
+            inputs = [spec for _, spec in self.choice.inputs]
+            with suppress(CircleError):
+                choice = choose(node.operator, inputs, node.outputs, load_arithmetic(arithmetic))
+                choice = replace(choice, node=replace(choice.node, options={**node.options, **options}))
+                self._others[key] = BoundKernel(choice, *self._setting)
+        return self._others[key]
+
+    def call_of(
+        self, inputs: Sequence[Operand | None], position: int, result: Array | None, unit: float | None = None
+    ) -> KernelCall:
+        """The call that gave a stored result. Without one, the kernel is called, and its result is not rounded."""
+        spec = self.choice.node.outputs[position]
         arguments, parameters = self._arguments(inputs), self.choice.kernel.operands
         named = {
             each.name: tuple(arguments[at:]) if each.is_variadic else arguments[at]
@@ -125,10 +147,9 @@ class BoundKernel:
             ]
             return np.asarray(self._call(flat, self._keywords | changes)[position])
 
-        unit, least_normal = types.precision_of(spec.dtype)
-        call = KernelCall(named, self._keywords, Operand(spec, result).real, position, unit, rerun)
-        # Runtimes may flush subnormal results to zero.
-        return np.broadcast_to(np.nan_to_num(bound(call), nan=0.0, posinf=0.0) + least_normal, result.shape)
+        numbers = rerun() if result is None else Operand(spec, result).real
+        unit = unit or types.precision_of(spec.dtype)[0]
+        return KernelCall(named, self._keywords, numbers, position, unit, rerun, self.choice.node.operands, spec)
 
 
 def _zeros(operand: Operand) -> Array:

@@ -104,12 +104,14 @@ def _form(kernel: Kernel) -> Iterator[str]:
     yield inspect.getdoc(kernel.function) or ""
     labels = ", ".join(sorted(kernel.types)) or "any"
     stands_in = kernel.computes_on_reals and kernel.rule is None
+    approximation = kernel.accuracy.approximation
     yield "\n".join(
         [
             f"- Types: {labels}" + ("; other quantized types through real numbers" if stands_in else ""),
             *([f"- Applies when {kernel.applies_when}"] if kernel.applies_when else []),
             *([f"- Rule: {kernel.rule}"] if kernel.rule else []),
             f"- Tolerance: `{kernel.accuracy.description}`",
+            *([f"- Quantized, before rounding: {approximation.description}"] if approximation else []),
             f"- Source: {kernel.source}",
         ]
     )

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from circle_ref.dispatch.choosing import KernelChoice
+from circle_ref.dispatch.leeway import Leeway
 from circle_ref.execution.plan import Step
 from circle_ref.model import Operator
 from circle_ref.model.findings import Place
@@ -39,7 +40,10 @@ class Event:
 
     def error_bound(self, position: int) -> Array | None:
         """How far a correct runtime may be from this float output. None if it must be exact."""
-        return self._step.kernel.error_bound(self.inputs, position, self.outputs[position])
+        return self.leeway(position).bound()
+
+    def leeway(self, position: int) -> Leeway:
+        return Leeway(self._step.kernel, self.inputs, position, self.outputs[position])
 
 
 Observer = Callable[[Event], None]

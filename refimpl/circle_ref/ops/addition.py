@@ -22,6 +22,7 @@ from circle_ref.dispatch import (
 from circle_ref.fast.twins import tabulated
 from circle_ref.model import Operator
 from circle_ref.model.types import BOOL, COMPLEX, NUMBER, QUANTIZED
+from circle_ref.ops.common import approximations
 from circle_ref.ops.common.binary import ONE_OPERATION, has_integer_rule
 from circle_ref.quantization.activation import Activation, activate, activate_quantized
 from circle_ref.quantization.requantize import requantize
@@ -32,7 +33,7 @@ from circle_ref.shapes import broadcast_shape, require_shape
 _SQUARE_HEADROOM = 7
 
 
-@kernel("ADD", types=NUMBER | COMPLEX | BOOL, accuracy=ONE_OPERATION)
+@kernel("ADD", types=NUMBER | COMPLEX | BOOL, accuracy=ONE_OPERATION.quantized(approximations.ADDITION))
 def add(x: Real, y: Real, *, fused_activation_function: Activation) -> Real:
     """`x + y` for each pair of elements, after broadcasting. Floats overflow to infinity, and integers wrap around.
 
@@ -42,7 +43,7 @@ def add(x: Real, y: Real, *, fused_activation_function: Activation) -> Real:
     return activate(x + y, fused_activation_function)
 
 
-@kernel("SUB", types=NUMBER | COMPLEX, accuracy=ONE_OPERATION)
+@kernel("SUB", types=NUMBER | COMPLEX, accuracy=ONE_OPERATION.quantized(approximations.ADDITION))
 def sub(x: Real, y: Real, *, fused_activation_function: Activation) -> Real:
     """`x - y` for each pair of elements, after broadcasting. Floats overflow to infinity, and integers wrap around."""
     broadcast_shape(x.shape, y.shape)
@@ -199,7 +200,7 @@ def sub_quantized(
     return activate_quantized(result, output, fused_activation_function, arithmetic)
 
 
-@kernel("SQUARED_DIFFERENCE", types=NUMBER, accuracy=ulps(2))
+@kernel("SQUARED_DIFFERENCE", types=NUMBER, accuracy=ulps(2).quantized(approximations.SQUARED_DIFFERENCE))
 def squared_difference(x: Real, y: Real) -> Real:
     """`(x - y)**2` for each pair of elements, after broadcasting. Integers wrap around."""
     broadcast_shape(x.shape, y.shape)

@@ -13,7 +13,7 @@ from circle_ref.dispatch import (
 )
 from circle_ref.errors import require_defined
 from circle_ref.model.types import NUMBER, QUANTIZED
-from circle_ref.ops.common.binary import ONE_OPERATION, has_integer_rule
+from circle_ref.ops.common.binary import QUOTIENT, has_integer_rule
 from circle_ref.quantization import fixed_point
 from circle_ref.quantization.activation import Activation, activate, activate_quantized
 from circle_ref.quantization.requantize import Multiplier, requantize
@@ -30,7 +30,7 @@ def _require_quotient(x: Array, y: Array) -> None:
     require_defined(not overflows.any(), f"the least {x.dtype} divided by -1 does not fit in its type")
 
 
-@kernel("DIV", types=NUMBER, accuracy=ONE_OPERATION)
+@kernel("DIV", types=NUMBER, accuracy=QUOTIENT)
 def div(x: Real, y: Real, *, fused_activation_function: Activation) -> Real:
     """`x / y` for each pair of elements, after broadcasting. A float divided by zero is infinite or NaN.
 

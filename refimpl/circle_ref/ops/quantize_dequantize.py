@@ -2,9 +2,22 @@
 
 import numpy as np
 
-from circle_ref.dispatch import Accuracy, Arithmetic, Array, KernelCall, Node, Operand, Real, Rule, TensorSpec, kernel
+from circle_ref.dispatch import (
+    EXACT,
+    Accuracy,
+    Arithmetic,
+    Array,
+    KernelCall,
+    Node,
+    Operand,
+    Real,
+    Rule,
+    TensorSpec,
+    kernel,
+)
 from circle_ref.errors import require, require_defined
 from circle_ref.model.types import FLOAT, FLOAT32, GGML, MX, QUANTIZED
+from circle_ref.ops.common import approximations
 from circle_ref.quantization.requantize import requantize, vectors_or_rest
 from circle_ref.quantization.rounding import round_half_away
 
@@ -30,7 +43,7 @@ def quantize_by_reciprocal(x: Operand, *, output: TensorSpec, arithmetic: Arithm
     return output.saturate(steps.reshape(x.shape) + output.zero_point)
 
 
-@kernel("QUANTIZE", types=FLOAT)
+@kernel("QUANTIZE", types=FLOAT, accuracy=EXACT.quantized(approximations.BYTE_MULTIPLIER))
 def quantize(x: Real, *, output: TensorSpec) -> Real:
     """`round(x / scale) + zero_point`, clamped to the output's type, with one scale or one for each channel.
 

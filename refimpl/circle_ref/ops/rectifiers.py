@@ -7,6 +7,7 @@ import numpy as np
 
 from circle_ref.dispatch import (
     LUCI,
+    ROUNDED_ONCE,
     Array,
     Node,
     Quantized,
@@ -20,6 +21,7 @@ from circle_ref.dispatch import (
 )
 from circle_ref.model import Operator
 from circle_ref.model.types import FLOAT, QUANTIZED
+from circle_ref.ops.common import approximations
 from circle_ref.quantization.requantize import Multiplier, requantize
 from circle_ref.shapes import broadcast_shape
 
@@ -64,7 +66,7 @@ def clamp_quantized(x: Quantized, *, output: QuantizedOutput, operator: Operator
     return np.clip(output.saturate(requantized + output.zero_point), *output.store(_RANGES[operator.name]))
 
 
-@kernel("LEAKY_RELU", types=FLOAT, accuracy=ulps(1))
+@kernel("LEAKY_RELU", types=FLOAT, accuracy=ulps(1).quantized(approximations.BYTE_MULTIPLIER))
 def leaky_relu(x: Real, *, alpha: float) -> Real:
     """x where it is not negative, and `alpha * x` elsewhere."""
     return np.where(x >= 0, x, alpha * x)
@@ -90,7 +92,7 @@ def _with_leak(x: Quantized, leak: Array, output: TensorSpec, rule: Rule) -> Arr
     return output.saturate(np.where(x.centered >= 0, kept, leak) + output.zero_point)
 
 
-@kernel("PRELU", types=FLOAT)
+@kernel("PRELU", types=FLOAT, accuracy=ROUNDED_ONCE)
 def prelu(x: Real, alpha: Real) -> Real:
     """x where it is not negative, and `alpha * x` elsewhere, after broadcasting."""
     broadcast_shape(x.shape, alpha.shape)

@@ -26,6 +26,7 @@ from circle_ref.dispatch.accuracy import sum_error
 from circle_ref.errors import require_defined
 from circle_ref.limits import checked_shape
 from circle_ref.model.types import BOOL, NUMBER, QUANTIZED, is_float
+from circle_ref.ops.common import approximations
 from circle_ref.quantization.activation import activate_quantized
 from circle_ref.quantization.requantize import Multiplier, requantize
 from circle_ref.quantization.rounding import divide_rounding, round_half_away
@@ -204,7 +205,11 @@ def mean_quantized(x: Quantized, axes: Ints, *, output: QuantizedOutput, keep_di
     return output.saturate(_requantized_sum(total, divided, rule) + output.zero_point)
 
 
-@kernel("REDUCE_PROD", types=NUMBER | BOOL, accuracy=Accuracy("K * u * |y| for K factors", _product_error))
+@kernel(
+    "REDUCE_PROD",
+    types=NUMBER | BOOL,
+    accuracy=Accuracy("K * u * |y| for K factors", _product_error).quantized(approximations.FEEDBACK),
+)
 def reduce_prod(x: Real, axes: Ints, *, keep_dims: bool) -> Real:
     """The product over the axes, which are given as for SUM. It is 1 for no elements. Integers wrap around."""
     return x.prod(_reduced_axes(x, axes), x.dtype, keepdims=keep_dims)

@@ -9,6 +9,7 @@ from circle_ref.dispatch import Accuracy, Array, Ints, KernelCall, Moved, Node, 
 from circle_ref.errors import require
 from circle_ref.limits import checked_shape
 from circle_ref.model.types import ANY, FLOAT
+from circle_ref.ops.common import approximations
 from circle_ref.quantization.rounding import round_half_away, shift_rounding
 from circle_ref.shapes import require_rank, require_shape
 
@@ -103,7 +104,9 @@ def _bilinear_error(call: KernelCall) -> Array:
 @kernel(
     "RESIZE_BILINEAR",
     types=FLOAT,
-    accuracy=Accuracy("(16 + 4 * (height + width)) * u * max(|x|), over each channel of the input", _bilinear_error),
+    accuracy=Accuracy(
+        "(16 + 4 * (height + width)) * u * max(|x|), over each channel of the input", _bilinear_error
+    ).quantized(approximations.BILINEAR),
 )
 def resize_bilinear(x: Real, size: Ints, *, align_corners: bool, half_pixel_centers: bool) -> Real:
     """Resize x, of shape [batch, height, width, channels], to the positive `size` [height, width] by interpolation.

@@ -6,19 +6,20 @@ import numpy as np
 
 from circle_ref.dispatch import ELEMENTWISE, Array, Node, Quantized, QuantizedOutput, Real, kernel
 from circle_ref.model.types import FLOAT
+from circle_ref.ops.common import approximations
 from circle_ref.quantization import fixed_point, transcendental
 from circle_ref.quantization.lookup_tables import logistic_int16, look_up, tanh_int16
 from circle_ref.quantization.requantize import Multiplier, requantize
 from circle_ref.quantization.rounding import shift_rounding
 
 
-@kernel("LOGISTIC", types=FLOAT, accuracy=ELEMENTWISE)
+@kernel("LOGISTIC", types=FLOAT, accuracy=ELEMENTWISE.quantized(approximations.SIGMOID))
 def logistic(x: Real) -> Real:
     """`1 / (1 + exp(-x))` for each element."""
     return transcendental.logistic(x)
 
 
-@kernel("TANH", types=FLOAT, accuracy=ELEMENTWISE)
+@kernel("TANH", types=FLOAT, accuracy=ELEMENTWISE.quantized(approximations.SIGMOID))
 def tanh(x: Real) -> Real:
     """The hyperbolic tangent of each element."""
     return np.tanh(x)

@@ -6,6 +6,7 @@ import numpy as np
 
 from circle_ref.dispatch import ELEMENTWISE, Array, Node, Quantized, QuantizedOutput, Real, kernel
 from circle_ref.model.types import FLOAT, QUANTIZED
+from circle_ref.ops.common import approximations
 from circle_ref.quantization import fixed_point, transcendental
 from circle_ref.quantization.lookup_tables import look_up
 from circle_ref.quantization.requantize import Multiplier
@@ -24,7 +25,7 @@ def elu_quantized(x: Quantized, *, output: QuantizedOutput) -> Array:
     return look_up(elu, x, output)
 
 
-@kernel("GELU", types=FLOAT, accuracy=ELEMENTWISE)
+@kernel("GELU", types=FLOAT, accuracy=ELEMENTWISE.quantized(approximations.TABLE))
 def gelu(x: Real, *, approximate: bool) -> Real:
     """`x * (1 + erf(x / sqrt(2))) / 2`. If approximate, `tanh(sqrt(2 / pi) * (x + 0.044715 * x**3))` replaces erf."""
     if approximate:
@@ -41,7 +42,7 @@ def gelu_quantized(x: Quantized, *, output: QuantizedOutput, approximate: bool) 
     return look_up(lambda real: gelu(real, approximate=approximate), x, output)
 
 
-@kernel("HARD_SWISH", types=FLOAT, accuracy=ELEMENTWISE)
+@kernel("HARD_SWISH", types=FLOAT, accuracy=ELEMENTWISE.quantized(approximations.GATE))
 def hard_swish(x: Real) -> Real:
     """`x * clamp(x + 3, 0, 6) / 6` for each element."""
     return x * np.clip(x + 3, 0, 6) / 6

@@ -23,6 +23,7 @@ from circle_ref.dispatch.accuracy import sum_error
 from circle_ref.errors import require
 from circle_ref.fast.twins import tabulated
 from circle_ref.model.types import FLOAT
+from circle_ref.ops.common import approximations
 from circle_ref.quantization import fixed_point, transcendental
 from circle_ref.quantization.lookup_tables import interpolate, interpolation_table
 from circle_ref.quantization.requantize import Multiplier, requantize
@@ -54,6 +55,10 @@ def _softmax_error(call: KernelCall) -> Array:
     return own_error + sum_error(exponents.shape[-1], call.result, call.unit)
 
 
+def _softmax_noise(call: KernelCall) -> Array:
+    return call.result * (call.unit * (3 + math.sqrt(call.result.shape[-1]) / 2))
+
+
 def _log_softmax_error(call: KernelCall) -> Array:
     """The relative error of the sum is the absolute error of its logarithm. Each subtraction rounds at most |y|."""
     own_error = (4 * np.abs(call.result) + 16) * call.unit
@@ -63,7 +68,9 @@ def _log_softmax_error(call: KernelCall) -> Array:
 @kernel(
     "SOFTMAX",
     types=FLOAT,
-    accuracy=Accuracy("(K + 18 + 2 * |beta * (x - max(x))|) * u * y for rows of K", _softmax_error),
+    accuracy=Accuracy(
+        "(K + 18 + 2 * |beta * (x - max(x))|) * u * y for rows of K", _softmax_error, _softmax_noise
+    ).quantized(approximations.SOFTMAX),
 )
 def softmax(x: Real, *, beta: float) -> Real:
     """`exp(beta * x)`, divided by its sum along the last axis. x has rank 1 or more.

@@ -6,6 +6,7 @@ import numpy as np
 
 from circle_ref.dispatch import (
     ELEMENTWISE,
+    ROUNDED_ONCE,
     Accuracy,
     Array,
     KernelCall,
@@ -19,6 +20,7 @@ from circle_ref.dispatch import (
 )
 from circle_ref.errors import require_defined
 from circle_ref.model.types import FLOAT, SIGNED
+from circle_ref.ops.common import approximations
 from circle_ref.quantization import fixed_point, transcendental
 from circle_ref.quantization.lookup_tables import look_up
 from circle_ref.quantization.requantize import Multiplier, requantize
@@ -52,13 +54,13 @@ def sign(x: Real) -> Real:
     return np.sign(x)
 
 
-@kernel("SQUARE", types=FLOAT)
+@kernel("SQUARE", types=FLOAT, accuracy=ROUNDED_ONCE)
 def square(x: Real) -> Real:
     """`x * x`."""
     return np.square(x)
 
 
-@kernel("SQRT", types=FLOAT, accuracy=ulps(4))
+@kernel("SQRT", types=FLOAT, accuracy=ulps(4).quantized(approximations.ROUNDED_DOWN))
 def sqrt(x: Real) -> Real:
     """The square root, which is NaN for a negative x."""
     return np.sqrt(x)
@@ -75,7 +77,7 @@ def sqrt_quantized(x: Quantized, *, output: QuantizedOutput) -> Array:
     return output.saturate(np.floor(np.sqrt(x.dequantized) / output.scale) + output.zero_point)
 
 
-@kernel("RSQRT", types=FLOAT, accuracy=ulps(4))
+@kernel("RSQRT", types=FLOAT, accuracy=ulps(4).quantized(approximations.INVERSE_ROOT))
 def rsqrt(x: Real) -> Real:
     """`1 / sqrt(x)`, which is infinite for zero and NaN for a negative x."""
     return 1 / np.sqrt(x)
@@ -115,7 +117,7 @@ def _exp_error(call: KernelCall) -> Array:
     return (8 + 2 * np.abs(call.operands["x"])) * call.unit * call.result
 
 
-@kernel("EXP", types=FLOAT, accuracy=Accuracy("(8 + 2 * |x|) * u * y", _exp_error))
+@kernel("EXP", types=FLOAT, accuracy=Accuracy("(8 + 2 * |x|) * u * y", _exp_error).quantized(approximations.TABLE))
 def exp(x: Real) -> Real:
     """e to the power x."""
     return np.exp(x)
@@ -127,7 +129,7 @@ def exp_quantized(x: Quantized, *, output: QuantizedOutput) -> Array:
     return look_up(transcendental.exp, x, output)
 
 
-@kernel("LOG", types=FLOAT, accuracy=ELEMENTWISE)
+@kernel("LOG", types=FLOAT, accuracy=ELEMENTWISE.quantized(approximations.TABLE))
 def log(x: Real) -> Real:
     """The natural logarithm, which is minus infinity for zero and NaN for a negative x."""
     return np.log(x)

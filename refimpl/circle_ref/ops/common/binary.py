@@ -8,6 +8,7 @@ from circle_ref.dispatch import (
     KernelCall,
     Node,
 )
+from circle_ref.dispatch.accuracy import one_rounding
 from circle_ref.quantization.activation import is_clamp
 
 _GREATEST_ZERO_POINT = 256
@@ -27,4 +28,15 @@ def _one_operation(call: KernelCall) -> Array:
     return np.abs(call.result) * (4 * call.unit if np.iscomplexobj(call.result) else 0)
 
 
-ONE_OPERATION = Accuracy("exact; 4 * u * |y| for complex numbers; 16 * u with a fused TANH", _one_operation)
+def _typical_operation(call: KernelCall) -> Array:
+    is_plain = call.keywords["fused_activation_function"] != "TANH" and not np.iscomplexobj(call.result)
+    return one_rounding(call) if is_plain else _one_operation(call) / 4
+
+
+ONE_OPERATION = Accuracy(
+    "exact; 4 * u * |y| for complex numbers; 16 * u with a fused TANH", _one_operation, _typical_operation
+)
+QUOTIENT = Accuracy(
+    "3 ULP: 2 * 3 * u * |y|, as a runtime may multiply by a reciprocal; 16 * u with a fused TANH",
+    lambda call: np.maximum(_one_operation(call), 6 * call.unit * np.abs(call.result)),
+)

@@ -13,6 +13,7 @@ import numpy as np
 from circle_ref.dispatch import Accuracy, Array, KernelCall, Operand
 from circle_ref.dispatch.accuracy import sum_error
 from circle_ref.model.graph import Shape
+from circle_ref.ops.common.approximations import FEEDBACK
 from circle_ref.ops.recurrent.floats import Floats, Term, real
 from circle_ref.seeded import Stream
 
@@ -61,4 +62,5 @@ RECURRENCE = Accuracy(
     " step, move each sum of K terms by (K + 2) * u * M, and each sigmoid, tanh, normalized value or incoming state v"
     " by E(v): all up, all down, and in four seeded patterns",
     _recurrence,
+    approximation=FEEDBACK,
 )

@@ -18,6 +18,7 @@ from circle_ref.dispatch import (
 from circle_ref.dispatch.accuracy import sum_error
 from circle_ref.errors import require
 from circle_ref.model.types import FLOAT
+from circle_ref.ops.common import approximations
 from circle_ref.ops.recurrent.floats import FLOAT64, Floats, is_symmetric, real, weights_beside
 from circle_ref.ops.recurrent.hybrid import with_hybrid_form
 from circle_ref.ops.recurrent.integers import integer_sums, is_affine, is_int32_or_absent
@@ -72,7 +73,7 @@ _ACCURACY = Accuracy(
 )
 
 
-@kernel("SVDF", types=FLOAT, accuracy=_ACCURACY)
+@kernel("SVDF", types=FLOAT, accuracy=_ACCURACY.quantized(approximations.FEEDBACK))
 @with_hybrid_form("SVDF", _ACCURACY)
 def svdf(
     x: Real,

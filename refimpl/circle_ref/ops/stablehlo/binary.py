@@ -30,8 +30,7 @@ def multiply(x: Real, y: Real, *, output: TensorSpec) -> Real:
     return x * y
 
 
-@stablehlo_kernel("STABLEHLO_DIVIDE", types=COMPLEX, accuracy=ulps(4))
-@stablehlo_kernel("STABLEHLO_DIVIDE", types=NUMBER)
+@stablehlo_kernel("STABLEHLO_DIVIDE", types=NUMBER | COMPLEX, accuracy=ulps(4))
 def divide(x: Real, y: Real, *, output: TensorSpec) -> Real:
     """x / y for each pair of elements. Integers round toward zero, and have no result when y is 0."""
     require_elementwise(output, x, y)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from circle_ref.dispatch import (
-    DOT_PRODUCT,
     Arithmetic,
     Array,
     Node,
@@ -19,7 +18,7 @@ from circle_ref.dispatch import (
 from circle_ref.errors import require
 from circle_ref.limits import checked_shape
 from circle_ref.model.types import FLOAT, FLOAT32
-from circle_ref.ops.weighted.forms import HYBRID, is_hybrid, is_scaled_along, is_symmetric
+from circle_ref.ops.weighted.forms import HYBRID, WEIGHTED, is_hybrid, is_scaled_along, is_symmetric
 from circle_ref.products import matmul
 from circle_ref.quantization.accumulators import OutputStage
 from circle_ref.quantization.hybrid import quantize_rows
@@ -44,7 +43,7 @@ def _has_weights_on_the_left(node: Node) -> bool:
     return node["weights"].is_constant and not node["x"].is_constant
 
 
-@kernel("BATCH_MATMUL", types=FLOAT, main="x", when=_has_weights_on_the_left, accuracy=DOT_PRODUCT)
+@kernel("BATCH_MATMUL", types=FLOAT, main="x", when=_has_weights_on_the_left, accuracy=WEIGHTED)
 def batch_matmul_constant_left(weights: Weights, x: Real, *, adjoint_lhs: bool, adjoint_rhs: bool) -> Real:
     """`batch_matmul` where the left operand holds a model's weights, in any type that weights may have."""
     left, right = _oriented(weights, x, adjoint_lhs, adjoint_rhs)
@@ -72,7 +71,7 @@ def batch_matmul_hybrid(
     return _product(steps, columns) * input_scales * weights.spec.scales
 
 
-@kernel("BATCH_MATMUL", types=FLOAT, accuracy=DOT_PRODUCT)
+@kernel("BATCH_MATMUL", types=FLOAT, accuracy=WEIGHTED)
 def batch_matmul(x: Real, weights: Weights, *, adjoint_lhs: bool, adjoint_rhs: bool) -> Real:
     """The matrix products of x [..., M, K] and weights [..., K, N], whose leading axes broadcast.
 

@@ -3,7 +3,6 @@
 import numpy as np
 
 from circle_ref.dispatch import (
-    DOT_PRODUCT,
     LUCI,
     Arithmetic,
     Array,
@@ -17,7 +16,7 @@ from circle_ref.dispatch import (
     kernel,
 )
 from circle_ref.model.types import FLOAT, FLOAT32, QUANTIZED
-from circle_ref.ops.weighted.forms import HYBRID, biased, is_hybrid
+from circle_ref.ops.weighted.forms import HYBRID, WEIGHTED, biased, is_hybrid
 from circle_ref.ops.weighted.integer_convolution import in_luci_scheme, in_tflite_scheme, requantized
 from circle_ref.quantization.accumulators import centered_factors
 from circle_ref.quantization.activation import Activation
@@ -49,7 +48,7 @@ def conv_2d_hybrid(
     return biased(sums * input_scales * scales, bias, fused_activation_function)
 
 
-@kernel("CONV_2D", types=FLOAT, accuracy=DOT_PRODUCT)
+@kernel("CONV_2D", types=FLOAT, accuracy=WEIGHTED)
 def conv_2d(
     x: Real, weights: Weights, bias: Weights | None, *, window: Window, fused_activation_function: Activation
 ) -> Real:
@@ -96,7 +95,7 @@ def conv_2d_quantized(
     )
 
 
-@kernel("CONV_3D", types=FLOAT, accuracy=DOT_PRODUCT)
+@kernel("CONV_3D", types=FLOAT, accuracy=WEIGHTED)
 def conv_3d(
     x: Real, weights: Weights, bias: Weights | None, *, window: Window, fused_activation_function: Activation
 ) -> Real:

@@ -3,7 +3,6 @@
 import numpy as np
 
 from circle_ref.dispatch import (
-    DOT_PRODUCT,
     LUCI,
     Arithmetic,
     Array,
@@ -17,7 +16,7 @@ from circle_ref.dispatch import (
     kernel,
 )
 from circle_ref.model.types import FLOAT, FLOAT32, QUANTIZED
-from circle_ref.ops.weighted.forms import HYBRID, biased, is_hybrid
+from circle_ref.ops.weighted.forms import HYBRID, WEIGHTED, biased, is_hybrid
 from circle_ref.ops.weighted.integer_convolution import in_luci_scheme, in_tflite_scheme, requantized
 from circle_ref.quantization.accumulators import centered_factors
 from circle_ref.quantization.activation import Activation
@@ -47,7 +46,7 @@ def depthwise_conv_2d_hybrid(
 @kernel(
     "DEPTHWISE_CONV_2D",
     types=FLOAT,
-    accuracy=DOT_PRODUCT,
+    accuracy=WEIGHTED,
     ignores={"depth_multiplier": "the shapes tell it, and the schema calls the option redundant"},
 )
 def depthwise_conv_2d(

@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from circle_ref.dispatch import (
-    DOT_PRODUCT,
     Accuracy,
     Arithmetic,
     Array,
@@ -25,8 +24,10 @@ from circle_ref.model.types import FLOAT, FLOAT32, QUANTIZED
 from circle_ref.ops.weighted.forms import (
     HYBRID,
     NARROW_SIGNED,
+    WEIGHTED,
     biased,
     ends_in_integers,
+    input_noise,
     is_hybrid,
     is_scaled_along,
     is_symmetric,
@@ -95,6 +96,7 @@ _BLOCKWISE = Accuracy(
     "(K + 2) * u * M, where M is the result for absolute values with 2 * max|x| for each input,"
     " because the zero point is removed from float sums",
     _blockwise_error,
+    input_noise=input_noise,
 )
 
 
@@ -115,7 +117,7 @@ def fully_connected_blockwise(
     return biased(matmul_transposed(steps, weights) * scales, bias, fused_activation_function).reshape(shape)
 
 
-@kernel("FULLY_CONNECTED", types=FLOAT, accuracy=DOT_PRODUCT)
+@kernel("FULLY_CONNECTED", types=FLOAT, accuracy=WEIGHTED)
 def fully_connected(
     x: Real,
     weights: Weights,

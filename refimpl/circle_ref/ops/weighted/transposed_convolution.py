@@ -3,7 +3,6 @@
 import numpy as np
 
 from circle_ref.dispatch import (
-    DOT_PRODUCT,
     LUCI,
     Arithmetic,
     Array,
@@ -18,7 +17,7 @@ from circle_ref.dispatch import (
     kernel,
 )
 from circle_ref.model.types import FLOAT, FLOAT32, QUANTIZED
-from circle_ref.ops.weighted.forms import HYBRID_FLOAT_SUM, biased, is_hybrid
+from circle_ref.ops.weighted.forms import HYBRID_FLOAT_SUM, WEIGHTED, biased, is_hybrid
 from circle_ref.ops.weighted.integer_convolution import in_luci_scheme, in_tflite_scheme, requantized
 from circle_ref.quantization.accumulators import centered_factors
 from circle_ref.quantization.activation import Activation
@@ -51,7 +50,7 @@ def transpose_conv_hybrid(
     return biased(sums * input_scales * weights.spec.scales, bias, fused_activation_function)
 
 
-@kernel("TRANSPOSE_CONV", types=FLOAT, main="x", accuracy=DOT_PRODUCT)
+@kernel("TRANSPOSE_CONV", types=FLOAT, main="x", accuracy=WEIGHTED)
 def transpose_conv(
     output_shape: Ints,
     weights: Weights,
@@ -100,7 +99,7 @@ def transpose_conv_quantized(
     )
 
 
-@kernel("CONV_3D_TRANSPOSE", types=FLOAT, main="x", accuracy=DOT_PRODUCT)
+@kernel("CONV_3D_TRANSPOSE", types=FLOAT, main="x", accuracy=WEIGHTED)
 def conv_3d_transpose(
     output_shape: Ints,
     weights: Weights,

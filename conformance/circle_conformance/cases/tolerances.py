@@ -1,0 +1,78 @@
+"""Finding a case's tolerances, by running it again with an observer."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from circle_conformance.cases.running import Outputs, interpreter_for, run_calls, run_case
+from circle_conformance.judging.comparison import Comparison
+from circle_conformance.judging.noise import Noise
+from circle_conformance.judging.one_operator import operator_tolerance
+from circle_conformance.judging.precision import Narrow
+from circle_conformance.judging.spread import Spread
+from circle_conformance.judging.tolerance import Tolerance, Tolerances
+from circle_recipes.graph import Case
+from circle_ref import CircleError
+from circle_ref.inner import ArithmeticSource, Event, TensorSpec, entry_point
+
+_SMALL = 2**19
+"""The most elements that the operators of a small graph read and write."""
+_DISCRETE_GAIN = 3
+
+
+def of_one_operator(case: Case, arithmetic: ArithmeticSource, comparison: Comparison) -> Tolerances:
+    by_tensor: dict[int, Tolerance] = {}
+
+    def note(event: Event) -> None:
+        for position, index in enumerate(event.operator.outputs or ()):
+            by_tensor[index] = operator_tolerance(event, position, comparison)
+
+    run_case(case, arithmetic, note)
+    return [[by_tensor.get(index, Tolerance()) for index in entry_point(case.model, case.calls[0].signature).outputs]]
+
+
+def of_graph(
+    case: Case, arithmetic: ArithmeticSource, comparison: Comparison, outputs: Outputs, elements: int
+) -> Tolerances:
+    """`elements` counts what one run reads and writes. The cheaper a run, the more reruns there are."""
+    narrow, noise = Narrow.of(comparison), Noise(comparison, elements <= _SMALL)
+    specs = [map(TensorSpec, entry_point(case.model, call.signature).output_tensors) for call in case.calls]
+    spreads = [list(map(Spread, *each)) for each in zip(outputs, specs, strict=True)]
+    flat = [spread for call in spreads for spread in call]
+    if narrow:
+        case = replace(
+            case, calls=tuple(replace(each, inputs=tuple(map(narrow.rounded, each.inputs))) for each in case.calls)
+        )
+    runs, may_flip = min(max(16 * _SMALL // max(elements, 1), 3), 16), False
+    with interpreter_for(case, arithmetic) as interpreter:
+        for run, gain in enumerate(_gains(runs, any(each.is_discrete for each in flat))):
+            noise.begin(run, gain)
+            interpreter.reset()
+            with suppress(CircleError):  # The noise pushed a value out of a later operator's domain.
+                moved = [values for call in run_calls(interpreter, case, noise) for values in call]
+                for spread, values in zip(flat, moved, strict=True):
+                    if gain == 1 or spread.is_discrete:
+                        spread.add(values)
+            may_flip |= noise.may_flip
+            if not noise.has_moved:
+                break
+    return [[spread.tolerance(may_flip, narrow) for spread in call] for call in spreads]
+
+
+def _gains(runs: int, has_discrete_output: bool) -> Iterator[float]:
+    """A discrete output has no spread to multiply, so further reruns with more noise show which elements can change."""
+    yield from [1] * runs
+    yield from [_DISCRETE_GAIN] * (runs * has_discrete_output)
+
+
+def beyond_precision(case: Case, arithmetic: ArithmeticSource, comparison: Comparison) -> str | None:
+    """Why the case cannot be computed in the comparison's precision, if it cannot."""
+    narrow, places = Narrow.of(comparison), []
+
+    def note(event: Event) -> None:
+        if narrow and any(map(narrow.overflows, [*(each.values for each in event.inputs if each), *event.outputs])):
+            places.append(event.place)
+
+    if narrow:
+        run_case(case, arithmetic, note)
+    return f"a value leaves the range of {comparison.precision} at {places[0]}" if places else None

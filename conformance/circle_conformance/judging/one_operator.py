@@ -1,0 +1,80 @@
+"""The tolerance of one operator whose operands are the reference's: a worst case."""
+
+import math
+
+import numpy as np
+
+from circle_conformance.judging.compare import distances, widened
+from circle_conformance.judging.comparison import ANY_ROUNDING, ONE_STEP, Comparison
+from circle_conformance.judging.precision import Narrow, takes_float32
+from circle_conformance.judging.tolerance import Band, Tolerance
+from circle_ref.inner import DEVIATIONS, Event, Leeway
+from circle_ref.model.types import Array
+
+TWO_ROUNDINGS = 0.75
+"""In LSB. One rounding errs by up to 0.5, and an earlier one to a finer grid by up to 0.25."""
+_ENOUGH_FOR_A_MEAN = 32
+
+
+def operator_tolerance(event: Event, position: int, comparison: Comparison) -> Tolerance:
+    leeway, result = event.leeway(position), event.outputs[position]
+    narrow = Narrow.of(comparison) if leeway.spec.label == "f32" or takes_float32(event.inputs) else None
+    if leeway.is_requantized and (narrow or comparison.mode == ANY_ROUNDING):
+        tolerance = _any_rounding(event, leeway, result, narrow)
+    elif leeway.is_float:
+        tolerance = _of_float(event, leeway, result, comparison, narrow)
+    elif result.dtype.kind in "biu" and (narrow or comparison.mode == ANY_ROUNDING):
+        # A comparison, an index or a cast has no nearby value: it follows from one set of operands or another.
+        others = _for_rounded_operands(event, leeway, narrow) if narrow else [leeway.on_real_numbers()]
+        tolerance = Tolerance(bands=tuple(Band(widened(each), np.zeros(())) for each in others if each is not None))
+    else:
+        tolerance = Tolerance()
+    if leeway.is_requantized and comparison.mode == ONE_STEP:
+        tolerance = Tolerance(np.ones(()), tolerance.bands)
+    return tolerance.rated(result, leeway.spec)
+
+
+def _for_rounded_operands(event: Event, leeway: Leeway, narrow: Narrow) -> list[Array]:
+    """A runtime may narrow all operands, or keep either its constants or its inputs wide."""
+    results = (leeway.for_inputs(narrow.operands(event.inputs, constant)) for constant in (None, True, False))
+    return [each for each in results if each is not None]
+
+
+def _of_float(event: Event, leeway: Leeway, result: Array, comparison: Comparison, narrow: Narrow | None) -> Tolerance:
+    unit = narrow.unit if narrow and leeway.spec.label == "f32" else None
+    bound, rounding = leeway.bound(unit), np.zeros(())
+    bound = np.zeros(()) if bound is None else bound
+    if narrow:
+        # With so few bits, the worst case of a long sum would accept anything.
+        if unit and (noise := leeway.noise(unit)) is not None:
+            bound = np.minimum(bound, DEVIATIONS * noise)
+        moves = [distances(each, result) for each in _for_rounded_operands(event, leeway, narrow)]
+        sizes = np.nan_to_num(np.abs(widened(result)), posinf=0)
+        rounding = np.maximum.reduce([*moves, np.zeros(result.shape)]) * (1 + 2 * narrow.unit)
+        rounding = rounding + 2 * narrow.unit * sizes + narrow.least_normal
+    forms = leeway.hybrid_forms(unit) if narrow or comparison.mode == ANY_ROUNDING else ()
+    return Tolerance(bound + rounding, tuple(Band(widened(centre), error + rounding) for centre, error in forms))
+
+
+def _any_rounding(event: Event, leeway: Leeway, result: Array, narrow: Narrow | None) -> Tolerance:
+    real, approximation = leeway.real_valued()
+    low, high = leeway.spec.limits
+    centre = real.clip(low, high)
+    if narrow:  # The operand, the scale, their quotient and its sum with the zero point are each rounded.
+        approximation = approximation + narrow.unit * (
+            4 * np.abs(centre) + 3 * np.abs(leeway.spec.zero_points).max(initial=0)
+        )
+    # A result far beyond the type's range saturates, whatever its error.
+    with np.errstate(invalid="ignore"):
+        approximation = np.fmax(approximation - np.abs(real - centre), 0)
+    bound = np.full(centre.shape, TWO_ROUNDINGS)
+    if low < 0 and "fused_activation_function" in event.choice.node.options:
+        bound = np.maximum(bound, low + 1 - centre)  # The clamp may be symmetric.
+    band = Band(centre, bound + approximation)
+    if result.itemsize > 1 or result.size < _ENOUGH_FOR_A_MEAN:
+        return Tolerance(bands=(band,))
+    # An approximation errs both ways, so it cannot excuse truncation or a constant offset.
+    errors = np.minimum(approximation, high - low)
+    drift = min(errors.mean(), 0.25) + 3 * math.sqrt(np.square(errors).mean() / len(np.unique(centre)))
+    least, greatest = (np.mean(end - result) for end in (np.ceil(centre - TWO_ROUNDINGS), np.floor(centre + bound)))
+    return Tolerance(bands=(band,), mean=(float(min(least, 0) - drift), float(max(greatest, 0) + drift)))

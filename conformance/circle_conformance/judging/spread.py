@@ -1,0 +1,72 @@
+"""The tolerance of a graph's output, from how far it moves in reruns with typical rounding noise."""
+
+import math
+
+import numpy as np
+
+from circle_conformance.judging.compare import distances, widened
+from circle_conformance.judging.precision import Narrow
+from circle_conformance.judging.tolerance import Tolerance
+from circle_ref.inner import TensorSpec
+from circle_ref.model import types
+from circle_ref.model.types import Array
+
+_FLOAT_LIMIT, _QUANTIZED_LIMIT = 3, 2
+"""How many times the spread an error may be. The noise of a requantization is nearer to its worst case."""
+_OWN_LIMIT = 64
+"""The same for one element's own spread, which few reruns estimate poorly."""
+
+
+class Spread:
+    def __init__(self, expected: Array, spec: TensorSpec) -> None:
+        self._expected, self._spec = expected, spec
+        self._squares = np.zeros(expected.shape)
+        self._greatest = 0.0
+        self._means: list[float] = []
+        self.is_discrete = expected.dtype.kind in "biu" and not spec.is_quantized
+        """Whether the output is of indices, counts or truth values."""
+
+    def add(self, moved: Array) -> None:
+        if moved.shape != self._expected.shape or moved.dtype.kind == "O" or not moved.size:
+            return
+        moves = distances(moved, self._expected)
+        self._greatest = max(self._greatest, float(moves.max()))
+        with np.errstate(over="ignore"):
+            self._squares += np.square(moves)
+        self._means.append(float(np.mean(widened(moved) - self._expected)) if self._spec.is_quantized else 0)
+
+    def tolerance(self, may_flip: bool, narrow: Narrow | None) -> Tolerance:
+        runs, size = len(self._means), self._expected.size
+        if self.is_discrete:
+            tolerance = Tolerance(np.where(self._squares > 0, np.inf, 0))
+        elif not (self._greatest or (runs and may_flip and self._spec.is_quantized)):
+            return Tolerance()
+        else:
+            limit = _QUANTIZED_LIMIT if self._spec.is_quantized else _FLOAT_LIMIT
+            limit *= 1 + 16 / (runs * size)  # Few samples give a poor estimate.
+            rms, greatest = math.sqrt(self._squares.mean() / runs), limit * self._greatest
+            # One element may be at the bound, however small the others' errors are.
+            rms_limit = math.hypot(limit * rms, max(greatest, self._spec.is_quantized) / math.sqrt(size))
+            if self._spec.is_quantized:
+                drift = 4 * max(rms, 0.25) / math.sqrt(size)
+                mean = 1.5 * min(*self._means, -0.25) - drift, 1.5 * max(*self._means, 0.25) + drift
+                tolerance = Tolerance(np.asarray(float(max(math.floor(greatest), 1))), (), max(rms_limit, 0.6), mean)
+            else:
+                floor = narrow.least_normal if narrow and self._spec.label == "f32" else self._least_normal
+                tolerance = Tolerance(np.minimum(greatest, self._own_bounds(runs)) + floor, (), rms_limit + floor)
+        return tolerance.rated(self._expected, self._spec)
+
+    @property
+    def _least_normal(self) -> float:
+        return types.precision_of(self._expected.dtype)[1]
+
+    def _own_bounds(self, runs: int) -> Array:
+        """So that a few huge elements, such as those of a mask, do not hide errors in the others."""
+        own, sizes = np.sqrt(self._squares / runs), np.nan_to_num(np.abs(widened(self._expected)), posinf=0)
+        sample = np.flatnonzero(own)
+        sample = sample[:: len(sample) // 4099 * 2 + 1]
+        if not sample.size:
+            return np.asarray(np.inf)
+        with np.errstate(all="ignore"):
+            relative = min(float(np.median(own.flat[sample] / sizes.flat[sample])), 1)
+        return _OWN_LIMIT * np.maximum(np.maximum(own, np.quantile(own.flat[sample], 0.1)), relative * sizes)
