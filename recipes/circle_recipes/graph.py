@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from circle_recipes.tensor_types import Range, Type, covering, drawn, quantized
+from circle_ref.entry import Call as Call
 from circle_ref.model import Model, types
 from circle_ref.model.builder import Builder
 from circle_ref.model.graph import Shape
@@ -29,16 +30,6 @@ class Value:
     between: Range | None = None
     values: Array | None = None
     """The stored values of a constant, or of an input in the first call."""
-
-
-@dataclass(frozen=True)
-class Call:
-    inputs: tuple[Array, ...]
-    signature: str | None = None
-    reset: bool = False
-    """Whether the state is reset before this call."""
-    is_seeded: bool = False
-    """Whether the inputs were made up for a user's model, and so may be to blame if it fails."""
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from circle_ref.checking.report import check
 from circle_ref.conversions import dequantize, quantize
 from circle_ref.custom import custom_kernel
+from circle_ref.cutting import cut
 from circle_ref.errors import (
     CircleError,
     InternalError,
@@ -41,6 +42,7 @@ __all__ = [
     "affine",
     "check",
     "custom_kernel",
+    "cut",
     "dequantize",
     "load",
     "load_arithmetic",

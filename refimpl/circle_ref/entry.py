@@ -28,6 +28,16 @@ class Entry:
     output_tensors: tuple[Tensor, ...]
 
 
+@dataclass(frozen=True)
+class Call:
+    inputs: tuple[Array, ...]
+    signature: str | None = None
+    reset: bool = False
+    """Whether the state is reset before this call."""
+    is_seeded: bool = False
+    """Whether the inputs were made up for a user's model, and so may be to blame if it fails."""
+
+
 def entry_point(model: Model, signature: str | None = None) -> Entry:
     signatures = {each.signature_key or "": each for each in reversed(model.signature_defs or ())}
     if signature is not None and signature not in signatures:
@@ -63,12 +73,12 @@ def in_order(inputs: Inputs, names: Sequence[str]) -> list[Any]:
     return items
 
 
-def bound_inputs(entry: Entry, inputs: Inputs) -> list[Array]:
+def bound_inputs(entry: Entry, inputs: Inputs, quantize: bool = False) -> list[Array]:
     """Private, read-only copies of the inputs, once each has its tensor's type and shape."""
     arrays = []
     for position, item in enumerate(in_order(inputs, entry.input_names)):
         try:
-            arrays.append(_checked(item, entry.input_tensors[position]))
+            arrays.append(_checked(item, entry.input_tensors[position], quantize))
         except ValueError as error:
             raise InvalidInputError(f"input {position} ({entry.input_names[position]!r}) {error}") from None
     return arrays
@@ -79,14 +89,21 @@ def fits(shape: Shape, declared: Shape) -> bool:
     return len(shape) == len(declared) and all(want in (-1, size) for want, size in zip(declared, shape, strict=True))
 
 
-def _checked(item: Any, tensor: Tensor) -> Array:
+def _checked(item: Any, tensor: Tensor, quantize: bool) -> Array:
     dtype, declared = types.dtype_of(tensor.type), tensor.declared_shape
     is_text = tensor.type == "STRING" and (not isinstance(item, np.ndarray) or item.dtype.kind == "S")
     values = np.asarray(item, object if is_text else None)
-    if values.dtype.newbyteorder("=") != dtype:
-        raise ValueError(f"must be {'an array of bytes' if dtype.kind == 'O' else dtype}, not {values.dtype}")
+    needs_quantizing = types.is_float(values.dtype) and types.label_of(tensor).startswith("q")
+    if values.dtype.newbyteorder("=") != dtype and not (needs_quantizing and quantize):
+        hint = "; to quantize it, give --quantize-inputs, or quantize_inputs=True in Python" if needs_quantizing else ""
+        raise ValueError(f"must be {'an array of bytes' if dtype.kind == 'O' else dtype}, not {values.dtype}{hint}")
     if declared is not None and not fits(values.shape, declared):
         raise ValueError(f"must have shape {list(declared)}, not {list(values.shape)}")
+    if needs_quantizing:
+        if np.isnan(values).any():
+            raise ValueError("holds NaN, which has no quantized value")
+        with np.errstate(all="ignore"):
+            values = TensorSpec(tensor).store(values)
     if dtype.kind == "O" and not all(isinstance(each, bytes) for each in values.flat):
         raise ValueError("must hold bytes objects")
     if tensor.type in ("INT2", "INT4", "UINT4") and values.size:

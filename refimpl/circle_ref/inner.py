@@ -1,8 +1,9 @@
 """What the conformance package may use beyond the public names and `circle_ref.model`. It is not promised to users."""
 
-from circle_ref.atomic import keep_mode, keeping_inputs, replacing, require_no_input, write_text
+from circle_ref.atomic import keeping_inputs, replacing, require_no_input, write_text
 from circle_ref.checking.blame import blaming_seeded_inputs
 from circle_ref.cli import frame
+from circle_ref.cli.calls import calls_from, feeds_from, with_feeds
 from circle_ref.cli.streams import Forgiving
 from circle_ref.dispatch.accuracy import DEVIATIONS
 from circle_ref.dispatch.choosing import KernelChoice
@@ -10,8 +11,10 @@ from circle_ref.dispatch.declaration import all_kernels
 from circle_ref.dispatch.leeway import Leeway
 from circle_ref.dispatch.lookup import definition_name
 from circle_ref.entry import Entry, Inputs, bound_inputs, entry_point, fits
+from circle_ref.execution.dumping import DUMP
 from circle_ref.execution.events import Event, Observer
 from circle_ref.execution.interpreter import kernel_choices, observed_run
+from circle_ref.folders import FolderKind, generator_name, holds_anything, require_outside
 from circle_ref.formats import to_bytes
 from circle_ref.formats.arithmetics import (
     PRESETS,
@@ -35,10 +38,12 @@ from circle_ref.spelling import no_such
 
 __all__ = [
     "DEVIATIONS",
+    "DUMP",
     "PRESETS",
     "ArithmeticSource",
     "Entry",
     "Event",
+    "FolderKind",
     "Forgiving",
     "Inputs",
     "KernelChoice",
@@ -53,12 +58,15 @@ __all__ = [
     "arithmetic_from",
     "blaming_seeded_inputs",
     "bound_inputs",
+    "calls_from",
     "checked_shape",
     "definition_name",
     "entry_point",
+    "feeds_from",
     "fits",
     "frame",
-    "keep_mode",
+    "generator_name",
+    "holds_anything",
     "keeping_inputs",
     "kernel_choices",
     "limited_by",
@@ -74,7 +82,9 @@ __all__ = [
     "recipe_lines",
     "replacing",
     "require_no_input",
+    "require_outside",
     "to_bytes",
+    "with_feeds",
     "write_metadata",
     "write_npz",
     "write_raw",

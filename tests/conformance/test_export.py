@@ -13,6 +13,7 @@ from circle_conformance.cases.reference import Reference
 from circle_conformance.export.writing import export
 from circle_conformance.selection import Selection
 from circle_ref.cli import driver
+from circle_ref.inner import calls_from
 
 OWN = ["--recipes", "OWN_CASES"]
 HOSTILE_NAME = '"); system("x"); /* ??/ \\ \n é'
@@ -123,7 +124,7 @@ int main(void) {
 
 @pytest.mark.parametrize("compiler", [["gcc", "-std=c99"], ["g++", "-std=c++11"]], ids=["c", "c++"])
 def test_c_headers_compile_and_hold_the_goldens(tmp_path, monkeypatch, compiler):
-    from circle_conformance.cases.user_cases import calls_from, model_recipe
+    from circle_conformance.cases.user_cases import model_recipe
 
     monkeypatch.chdir(tmp_path)
     model, suite = stateful_model(), Selection(ids=["PAD/each_type/*"])

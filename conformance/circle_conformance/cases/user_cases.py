@@ -15,7 +15,7 @@ import circle_ref
 from circle_recipes.catalog import Recipe, recipes_in
 from circle_recipes.graph import Call, Case
 from circle_ref import CircleError, InvalidInputError
-from circle_ref.inner import bound_inputs, definition_name, entry_point, read_samples
+from circle_ref.inner import definition_name
 from circle_ref.model import Model
 
 _SUFFIXES = (".recipe", ".circle", ".tflite", ".zip")
@@ -150,37 +150,3 @@ def model_recipe(model: Model, name: str, calls: Sequence[Call] | None = None) -
 
 def _case(id: str, model: Model, calls: Sequence[Call] | None) -> Case:
     return Case(id, model, tuple(calls or [Call(tuple(circle_ref.seeded_inputs(model)), is_seeded=True)]))
-
-
-def calls_from(
-    model: Model,
-    files: Sequence[Sequence[str]],
-    signatures: Sequence[str],
-    steps: int | None = None,
-    seed: int | None = None,
-) -> list[Call]:
-    """A call for each group of input files, or for each step on seeded inputs. Each further sample starts afresh."""
-    if files and (steps is not None or seed is not None):
-        raise InvalidInputError("--steps and --seed are for seeded inputs, and do not go with --inputs")
-    if steps is not None and steps < 1:
-        raise InvalidInputError("--steps must be at least 1")
-    count = len(files) or steps or len(signatures) or 1
-    if len(signatures) not in (0, 1, count):
-        raise InvalidInputError(f"there are {len(signatures)} signatures for {count} calls; give one, or one for each")
-    calls = []
-    for number in range(count):
-        signature = signatures[number % len(signatures)] if signatures else None
-        if files:
-            samples = list(read_samples(files[number], entry_point(model, signature).input_tensors))
-        else:
-            samples = [circle_ref.seeded_inputs(model, seed=(seed or 0) + number, signature=signature)]
-        for at, sample in enumerate(samples):
-            calls.append(
-                Call(
-                    tuple(bound_inputs(entry_point(model, signature), sample)),
-                    signature,
-                    reset=at > 0,
-                    is_seeded=not files,
-                )
-            )
-    return calls

@@ -13,7 +13,6 @@ from pathlib import Path
 
 import circle_ref
 from circle_conformance.cases.reference import Reference
-from circle_conformance.cases.user_cases import calls_from
 from circle_conformance.cli import options as shared
 from circle_conformance.diff.against_runtime import compared, operators_compared
 from circle_conformance.diff.between_models import TwoModels, no_stale_record, write_record
@@ -23,7 +22,7 @@ from circle_conformance.diff.rows import Row
 from circle_conformance.diff.summary import summarized
 from circle_conformance.equivalence.criteria import Criteria
 from circle_conformance.equivalence.trials import DEFAULT_SEEDS, Trial, seeded_trials
-from circle_conformance.export.folder import holds_anything, require_outside, require_replaceable
+from circle_conformance.export.layouts import EXPORT
 from circle_conformance.export.writing import export
 from circle_conformance.fuzzing.faults import explanation, faults_of
 from circle_conformance.judging.verdict import FAILURES
@@ -31,7 +30,7 @@ from circle_conformance.profiles import Fault
 from circle_conformance.runners.runner import Runner
 from circle_recipes.graph import Case
 from circle_ref import InvalidInputError
-from circle_ref.inner import frame, keeping_inputs, require_no_input
+from circle_ref.inner import calls_from, frame, holds_anything, keeping_inputs, require_no_input, require_outside
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -97,7 +96,7 @@ def _check_combination(options: argparse.Namespace, has_runtime: bool) -> None:
         raise InvalidInputError("--format is for a runtime; two models are read as they are")
     if has_runtime:
         require_outside(Path(options.out), [options.model, *options.inputs])
-        require_replaceable(Path(options.out))
+        EXPORT.require_replaceable(Path(options.out))
     shared.require_writable(options.report, options.json)
 
 

@@ -11,17 +11,27 @@ from pathlib import Path
 
 import circle_ref
 from circle_conformance.cases.reference import Reference
-from circle_conformance.cases.user_cases import LeftOut, calls_from, model_recipe
+from circle_conformance.cases.user_cases import LeftOut, model_recipe
 from circle_conformance.cli import options as shared
-from circle_conformance.export.folder import require_outside, require_replaceable
-from circle_conformance.export.layouts import LAYOUTS
+from circle_conformance.export.layouts import EXPORT, LAYOUTS
 from circle_conformance.export.writing import export
 from circle_conformance.judging.comparison import STRICT
 from circle_conformance.reports.summary import left_out_lines
 from circle_conformance.selection import Selection, may_lack_a_result
 from circle_recipes.catalog import Recipe
 from circle_ref import CircleError, InvalidInputError
-from circle_ref.inner import PRESETS, ArithmeticSource, Progress, frame, keeping_inputs, name_or_value
+from circle_ref.inner import (
+    PRESETS,
+    ArithmeticSource,
+    Progress,
+    calls_from,
+    feeds_from,
+    frame,
+    keeping_inputs,
+    name_or_value,
+    require_outside,
+    with_feeds,
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -38,7 +48,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("the calls of one model")
     help = "input files as for circle-ref run; give it again for each further call, with the state kept"
     group.add_argument("--inputs", nargs="+", action="append", default=[], metavar="FILE", help=help)
-    group.add_argument("--steps", type=int, metavar="N", help="N calls on seeded inputs, with the state kept")
+    frame.add_steps(group)
     group.add_argument("--seed", type=int, metavar="N", help="the seed of the first call's seeded inputs")
     help = "the signature to call; give it once for all calls, or once for each"
     group.add_argument("--signature", action="append", default=[], metavar="KEY", help=help)
@@ -52,11 +62,12 @@ def main(options: argparse.Namespace) -> int:
     if (options.layout, options.format) == ("nnpackage", "tflite"):
         raise InvalidInputError("--layout nnpackage holds a .circle model, and does not go with --format tflite")
     options.recipes += options.sources
-    require_replaceable(Path(options.out))
+    EXPORT.require_replaceable(Path(options.out))
     arithmetic_file = [] if options.arithmetic in PRESETS else [options.arithmetic]
     require_outside(Path(options.out), [*options.recipes, *arithmetic_file, *chain.from_iterable(options.inputs)])
     selection = shared.selection(options)
     has_calls = options.inputs or options.signature or options.steps is not None or options.seed is not None
+    has_calls = has_calls or options.feed or options.sliding_window or options.quantize_inputs
     recipes = [_one_model(options)] if has_calls else selection.cases
     comparison, is_shard = STRICT.but(options.compare, options.precision), options.shard[1] > 1
     with Progress("cases", len(recipes)) as progress:
@@ -80,7 +91,16 @@ def _one_model(options: argparse.Namespace) -> Recipe:
     if len(options.recipes) != 1 or chooses_cases:
         raise InvalidInputError("--inputs, --steps, --seed and --signature need exactly one model, and no other choice")
     model = circle_ref.load(options.recipes[0])
-    calls = calls_from(model, options.inputs, options.signature, options.steps, options.seed)
+    calls = calls_from(
+        model,
+        options.inputs,
+        options.signature,
+        options.steps,
+        options.seed,
+        quantize=options.quantize_inputs,
+        is_fed=bool(options.feed),
+    )
+    calls = with_feeds(model, calls, feeds_from(options), options.arithmetic)
     return model_recipe(model, Path(options.recipes[0]).resolve().name, calls)
 
 

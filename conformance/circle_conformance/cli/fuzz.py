@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from circle_conformance.cli import options as shared
-from circle_conformance.export.folder import require_replaceable
+from circle_conformance.export.layouts import EXPORT
 from circle_conformance.export.writing import export
 from circle_conformance.judging.comparison import Comparison
 from circle_conformance.selection import Selection
@@ -61,7 +61,7 @@ def main(options: argparse.Namespace) -> int:
     from circle_conformance.fuzzing.strategies import leaving_no_files
 
     operators = _operators(options.op)
-    require_replaceable(Path(options.out))
+    EXPORT.require_replaceable(Path(options.out))
     chosen = Selection(level=options.level, profile=options.profile)
     faults = (chosen.claims and chosen.claims.recognizable_faults) or faults_of(choice.runtime)
     with leaving_no_files(), choice.start() as runner:

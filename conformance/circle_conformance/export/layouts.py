@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from circle_ref.inner import read_input, read_npz, reading, write_npz
+from circle_ref.inner import FolderKind, read_input, read_npz, reading, write_npz
 from circle_ref.model import Tensor, storage, types
 from circle_ref.model.types import Array
 
@@ -11,6 +11,7 @@ FORMATS = (1, 2)
 """Format 2 adds bands, without which a reader would reject correct results."""
 LAYOUTS = ("raw", "npz", "c", "nnpackage")
 MANIFEST, CASE_FILE, MODEL = "manifest.json", "case.json", "model.circle"
+EXPORT = FolderKind("an export", MANIFEST)
 
 OUTPUT_PREFIX = f"{MODEL}.output"
 """Left free for a runtime's own outputs, so that running a case in place cannot overwrite what is expected."""

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +13,12 @@ from circle_conformance.cases.digest import case_digest
 from circle_conformance.cases.reference import Reference, main_type, save_files
 from circle_conformance.cases.user_cases import LeftOut
 from circle_conformance.export import c_headers
-from circle_conformance.export.folder import replacing_export
-from circle_conformance.export.layouts import CASE_FILE, MANIFEST, file_of, write_arrays
+from circle_conformance.export.layouts import CASE_FILE, EXPORT, MANIFEST, file_of, write_arrays
 from circle_conformance.export.tolerances import arrays_of, as_stored, described
 from circle_conformance.judging.comparison import ANY_ROUNDING, STRICT, Comparison
 from circle_conformance.judging.tolerance import Tolerances
 from circle_ref import Arithmetic, InvalidInputError, UnsupportedError
-from circle_ref.inner import arithmetic_document, entry_point, to_bytes, write_metadata
+from circle_ref.inner import arithmetic_document, entry_point, generator_name, to_bytes, write_metadata
 from circle_ref.model import Model, Tensor, types
 from circle_ref.model.types import Array
 
@@ -39,13 +37,9 @@ def export(
 
     `format` is the one that every case must have, and that C headers embed. With None, either will do.
     """
-    manifest: dict[str, Any] = {
-        "format": _format_for(comparison),
-        "generator": f"circle-ref {version('circle-ref')}",
-        "layout": layout,
-    }
+    manifest: dict[str, Any] = {"format": _format_for(comparison), "generator": generator_name(), "layout": layout}
     manifest |= {"cases": [], "left_out": []}
-    with replacing_export(out) as draft:
+    with EXPORT.replacing(out) as draft:
         taken: set[str] = set()
         for reference in references:
             if isinstance(reference, LeftOut):

@@ -9,6 +9,7 @@ from circle_ref.execution.locating import at
 from circle_ref.execution.plan import Plan
 from circle_ref.model import Model, types
 from circle_ref.model.findings import Finding, Place
+from circle_ref.model.options import names_subgraphs
 
 
 def constant_errors(model: Model, plan: Plan) -> Iterator[Finding]:
@@ -37,7 +38,7 @@ def bound_kernels(model: Model, plan: Plan) -> tuple[dict[int, BoundKernel], lis
 
 def missing_subgraphs(context: Context, number: int) -> Iterator[Finding]:
     for position, operator in enumerate(context.subgraph(number).operators):
-        named = [value for name, value in dict(operator.options or ()).items() if "subgraph" in name]
+        named = [value for name, value in dict(operator.options or ()).items() if names_subgraphs(name)]
         try:
             for value in named:
                 for index in (value,) if isinstance(value, int) else value or ():

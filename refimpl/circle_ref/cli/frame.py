@@ -51,6 +51,16 @@ def _arithmetic(text: str) -> str:
     return text
 
 
+def add_steps(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--steps", type=int, metavar="N", help="make N calls, with the state kept")
+    help = "give an output of each step to an input of the next; names, positions (output1=input3), or 'new_*=past_*'"
+    parser.add_argument("--feed", action="append", default=[], metavar="OUTPUT=INPUT", help=help)
+    help = "for --feed: where the output is longer or shorter than the input along one axis, keep the newest entries"
+    parser.add_argument("--sliding-window", action="store_true", help=help)
+    help = "take float data for quantized inputs (float32 in raw files)"
+    parser.add_argument("--quantize-inputs", action="store_true", help=help)
+
+
 def add_limits(parser: argparse.ArgumentParser) -> None:
     help = f"change a limit: {', '.join(_LIMITS)}"
     parser.add_argument("--limit", type=_limit, action="append", default=[], metavar="NAME=N", help=help)

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from circle_ref.conversions import dequantize
+from circle_ref.cutting import tensor_index
 from circle_ref.dispatch.choosing import KernelChoice
 from circle_ref.entry import Inputs, bound_inputs, entry_point
 from circle_ref.errors import CircleError, InvalidInputError
@@ -44,9 +46,24 @@ class Interpreter:
         self._subgraph = 0
         self._frame: dict[int, Operand] = {}
 
-    def run(self, inputs: Inputs = (), *, signature: str | None = None) -> list[Array]:
-        """The outputs in order, for inputs given by position or by name. A run that fails changes no state."""
-        return observed_run(self, inputs, signature, None)
+    def run(
+        self,
+        inputs: Inputs = (),
+        *,
+        signature: str | None = None,
+        quantize_inputs: bool = False,
+        dequantize_outputs: bool = False,
+    ) -> list[Array]:
+        """The outputs in order, for inputs given by position or by name. A run that fails changes no state.
+
+        quantize_inputs:    take float arrays for quantized inputs.
+        dequantize_outputs: give float32 arrays for quantized outputs.
+        """
+        entry = entry_point(self.model, signature)
+        if quantize_inputs:
+            inputs = bound_inputs(entry, inputs, quantize=True)
+        outputs = observed_run(self, inputs, signature, None)
+        return list(map(dequantize, outputs, entry.output_tensors)) if dequantize_outputs else outputs
 
     def reset(self) -> None:
         """Return to the state before the first run."""
@@ -58,11 +75,7 @@ class Interpreter:
         Inputs (among them ATTENTION's updated caches), outputs, variables and constants can always be read.
         """
         plan = self._machine.plan(self._subgraph)
-        found = [index for index, tensor in enumerate(plan.graph.tensors) if key in (index, tensor.name)]
-        if len(found) != 1:
-            problem = f"tensors {found} share the name {key!r}" if found else f"there is no tensor {key!r}"
-            raise InvalidInputError(f"{problem} in subgraph {plan.number}")
-        index = found[0]
+        index = tensor_index(key, plan.graph)
         if index not in self._frame and not (plan.specs[index].is_constant or index in plan.variables):
             raise InvalidInputError(f"tensor {key!r} has no value; run first, with keep_intermediates=True")
         return (self._frame.get(index) or plan.initial_value(index)).values.copy()
@@ -127,6 +140,10 @@ def run(
     signature: str | None = None,
     arithmetic: ArithmeticSource = "litert",
     limits: Limits | None = None,
+    quantize_inputs: bool = False,
+    dequantize_outputs: bool = False,
 ) -> list[Array]:
     """Run a model once, from its initial state."""
-    return Interpreter(model, arithmetic=arithmetic, limits=limits).run(inputs, signature=signature)
+    return Interpreter(model, arithmetic=arithmetic, limits=limits).run(
+        inputs, signature=signature, quantize_inputs=quantize_inputs, dequantize_outputs=dequantize_outputs
+    )

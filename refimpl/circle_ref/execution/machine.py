@@ -15,8 +15,7 @@ from circle_ref.execution.plan import Plan, Step, constant_bytes
 from circle_ref.limits import active_limits, allow_work_for
 from circle_ref.model import Model, Subgraph, types
 from circle_ref.model.graph import ABSENT
-from circle_ref.model.structure import structural_errors
-from circle_ref.model.support import unsupported_features
+from circle_ref.model.support import require_sound
 from circle_ref.model.types import Array
 from circle_ref.quantization.arithmetic import Arithmetic
 from circle_ref.quantization.tensors import Operand
@@ -46,10 +45,7 @@ class Machine:
         self._callees: dict[Hashable, Machine] = {}
 
     def refuse_unless_runnable(self) -> None:
-        for finding in structural_errors(self.model):
-            raise InvalidModelError(finding.message, finding.place)
-        for finding in unsupported_features(self.model):
-            raise UnsupportedError(finding.message, finding.place)
+        require_sound(self.model)
         operators = [operator for graph in self.model.subgraphs for operator in graph.operators]
         if missing := sorted({why_not_executable(operator) for operator in operators if not kernels_of(operator)}):
             raise UnsupportedError(f"no kernel for {', '.join(missing)}")

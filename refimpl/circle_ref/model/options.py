@@ -60,6 +60,11 @@ class Options(Mapping[str, Any]):
         return hash(repr(self))
 
 
+def names_subgraphs(field: str) -> bool:
+    """Whether an option holds the index of a subgraph, or several."""
+    return "subgraph" in field or field == "called_computations"
+
+
 def _normalized(field: schema.Field, value: Any) -> Any:
     try:
         if value is None and field.default is None:

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
+from circle_ref.errors import InvalidModelError, UnsupportedError
 from circle_ref.model import Model, Tensor, schema
 from circle_ref.model.findings import Finding, Place
 from circle_ref.model.graph import BlockwiseQuantization, CustomQuantization, MultiAxisQuantization
+from circle_ref.model.structure import structural_errors
 
 
 def unsupported_features(model: Model) -> Iterator[Finding]:
@@ -30,3 +32,10 @@ def _unsupported_storage(tensor: Tensor) -> str | None:
     if isinstance(details, BlockwiseQuantization) and details.block_shape:
         return "blockwise quantization with a block_shape"
     return None
+
+
+def require_sound(model: Model) -> None:
+    for finding in structural_errors(model):
+        raise InvalidModelError(finding.message, finding.place)
+    for finding in unsupported_features(model):
+        raise UnsupportedError(finding.message, finding.place)

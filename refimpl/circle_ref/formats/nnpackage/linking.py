@@ -9,6 +9,7 @@ from circle_ref.formats.nnpackage.manifest import Manifest, Port
 from circle_ref.model import BlockwiseQuantization, Buffer, Model, Operator, Options, Subgraph, Tensor
 from circle_ref.model.blockwise import with_unset_zero_points_removed
 from circle_ref.model.graph import ABSENT, MultiAxisQuantization
+from circle_ref.model.options import names_subgraphs
 from circle_ref.model.types import is_quantized
 
 
@@ -97,7 +98,7 @@ class _Linker:
 
         values = dict(options)
         for name, value in options.items():
-            if value is not None and ("subgraph" in name or name == "called_computations"):
+            if value is not None and names_subgraphs(name):
                 values[name] = tuple(map(moved, value)) if isinstance(value, tuple) else moved(value)
         # Each model has variables and hash tables of its own, even where two use the same name.
         if options.table == "VarHandleOptions":

@@ -18,7 +18,7 @@ from circle_ref.formats.tensor_files.raw import read_raw, read_raw_file, write_r
 from circle_ref.model.graph import Tensor
 from circle_ref.model.types import Array
 
-__all__ = ["read_raw", "read_samples", "write_npz", "write_raw", "write_samples"]
+__all__ = ["is_hdf5", "read_raw", "read_samples", "write_npz", "write_raw", "write_samples"]
 
 _HDF5_SUFFIXES = (".h5", ".hdf5")
 
@@ -31,7 +31,7 @@ def read_samples(
     Only HDF5 can hold more than one sample. `role` is "input" or "output". Files are read as the iterator advances.
     """
     only = Path(paths[0]) if len(paths) == 1 else None
-    if only and _suffix(only) in _HDF5_SUFFIXES:
+    if only and is_hdf5(only):
         with reading(only, "HDF5 file"), open_input(only) as file:
             yield from hdf5.read_samples(file, tensors, role)
     elif only and _suffix(only) == ".npz":
@@ -48,7 +48,7 @@ def write_samples(
 ) -> None:
     """Write the format that the suffix names. With no known suffix, `path` is a prefix for raw files."""
     suffix = _suffix(Path(path))
-    if suffix in _HDF5_SUFFIXES:
+    if is_hdf5(path):
         write_together({Path(path): hdf5.to_bytes(samples, tensors)})
     elif len(samples) != 1:
         raise InvalidInputError(f"{path} cannot hold {len(samples)} samples; name an .h5 file")
@@ -60,6 +60,10 @@ def write_samples(
         npy.write_npy(path, samples[0][0])
     else:
         raise InvalidInputError(f"{path} cannot hold {len(samples[0])} {role}s; name an .npz file")
+
+
+def is_hdf5(path: str | os.PathLike[str]) -> bool:
+    return _suffix(Path(path)) in _HDF5_SUFFIXES
 
 
 def _read_one(path: Path, tensor: Tensor) -> Array:
