@@ -15,6 +15,7 @@ from circle_conformance.export.reading import StoredCase, StoredReference, expor
 from circle_conformance.levels import ALL, Grade, grade_of, is_within
 from circle_conformance.levels.index import indexed
 from circle_conformance.profiles import Profile, load_profile
+from circle_conformance.profiles.value_predicates import uses_in
 from circle_golden.store import Goldens
 from circle_recipes.catalog import Recipe, all_recipes
 from circle_recipes.graph import Case
@@ -97,7 +98,7 @@ class Selection:
 
     def grade_of(self, reference: Reference) -> Grade:
         entry = indexed().get(reference.case.id) if self.is_suite else None
-        return entry.grade if entry else grade_of(reference)
+        return entry.grade if entry else grade_of(uses_in(reference))
 
     @cached_property
     def claims(self) -> Profile | None:

@@ -1,11 +1,11 @@
 """From the rules that a case meets to its level."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from circle_conformance.cases.reference import Reference
 from circle_conformance.levels import operand_rules, type_rules  # noqa: F401 (they declare the rules)
 from circle_conformance.levels.declaring import KINDS, RARE, RULES, RULING
-from circle_conformance.profiles.value_predicates import uses_in
+from circle_conformance.profiles.value_predicates import Use
 
 CORE, EXTENDED, ALL = LEVELS = ("core", "extended", "all")
 """Each includes the one before."""
@@ -29,8 +29,7 @@ class Grade:
         return RULES[self.rule].reason if self.rule else _ORDINARY
 
 
-def grade_of(reference: Reference) -> Grade:
-    uses = uses_in(reference)
+def grade_of(uses: Sequence[Use]) -> Grade:
     return Grade(next((name for name in _FURTHEST_FIRST if any(map(RULES[name].is_met_by, uses))), ""))
 
 

@@ -155,9 +155,9 @@ def other_recurrent_scheme(use: Use) -> object:
     return use.x.spec.is_quantized and (use.choice.rule == "real" or has.is_lstm_variant(use.choice))
 
 
-@rule(ONLY_CIRCLE, "CONV_2D DEPTHWISE_CONV_2D")
+@rule(RARE, "CONV_2D DEPTHWISE_CONV_2D")
 def convolution_without_bias(use: Use) -> object:
-    """A convolution has no bias. ONE allows that, but TensorFlow's converter writes zeros."""
+    """A convolution has no bias. That is valid, but converters write a bias of zeros."""
     return len(use.inputs) < 3
 
 

@@ -123,10 +123,8 @@ def odd_weights(use: Use) -> object:
     rank = len(use.inputs[1].shape)
     axes = {"DEPTHWISE_CONV_2D": 3, "BATCH_MATMUL": rank - 1 - bool(use.options.get("adjoint_rhs"))}
     is_across = weights.scales.size > 1 and weights.channel_axis(rank) != axes.get(use.name, 0)
-    # Quantization-aware training may leave a zero point on the weights of a dense layer, and so does TICO in int16.
-    may_be_asymmetric = weights.label[1] == "u" or (
-        use.name == "FULLY_CONNECTED" and (weights.is_per_tensor or weights.label == "qi16")
-    )
+    # TICO leaves a zero point on the int16 weights of a dense layer.
+    may_be_asymmetric = weights.label[1] == "u" or (use.name, weights.label) == ("FULLY_CONNECTED", "qi16")
     is_hybrid = use.label == "f32" and weights.label == "qi8"
     is_asymmetric = weights.zero_points.any() or (is_hybrid and (use.inputs[1].values == -128).any())
     return is_across or (is_asymmetric and (is_hybrid or not may_be_asymmetric))
