@@ -10,6 +10,9 @@ import pytest
 
 import circle_ref
 from circle_conformance.cli import main
+from circle_conformance.equivalence.criteria import Criteria
+from circle_conformance.runners.converter import converter_of
+from circle_recipes.graph import Call, Case
 
 OURS = converters.__file__
 ADD_RELU = ("--op", "PATTERN", "--type", "f32", "--id", "PATTERN/add_relu/*")
@@ -113,3 +116,20 @@ def test_a_layout_is_found_from_the_shapes_or_else_stated(circle_oracle):
     with pytest.raises(AssertionError, match="wrong"):
         circle_oracle.assert_converter(converters.transpose_in_nhwc, cube)
     circle_oracle.assert_converter(converters.transpose_in_nhwc, cube, permute_inputs=(0, 2, 3, 1))
+
+
+def test_what_the_baseline_changes_or_breaks_is_not_counted(verdicts):
+    Path("models").mkdir()
+    circle_ref.save(lone("RELU6"), "models/broken.circle")
+    circle_ref.save(lone("NEG"), "models/untouched.circle")
+    faulty = f"{OURS}:forget_the_upper_limit"
+    found = verdicts("models", "--converter", faulty, "--baseline", faulty, status=1)
+    assert sorted(found.values()) == ["skipped", "unchanged"]
+
+
+def test_a_change_counts_only_beyond_the_baseline():
+    case = Case("neg", lone("NEG", (1, 2, 3, 4)), (Call((np.ones((1, 2, 3, 4), "f"),)),))
+    for baseline, expected in (converters.to_nhwc, "unchanged"), (shutil.copy, "passed"):
+        with converter_of(converters.to_nhwc, Criteria()) as runner:
+            runner.baseline = converter_of(baseline, Criteria())
+            assert runner.run(case, case.model)[0] == expected

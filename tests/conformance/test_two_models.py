@@ -71,13 +71,24 @@ def test_later_seeds_reach_a_clamp(diff):
     assert "seed 1, floats times 8" in diff(chain(("RELU6",)), chain(("RELU",)), status=1)
 
 
+def test_a_clamp_shows_on_a_few_elements(diff):
+    for seed in range(0, 20, 5):
+        diff(chain(("RELU6",), shape=(6,)), chain(("RELU",), shape=(6,)), "--seed", str(seed), status=1)
+
+
+def test_noise_that_would_hide_any_fault_passes_nothing(diff):
+    first = chain(("TANH",), ("ADD", 4e6), ("SUB", 4e6))
+    assert "tests nothing" in diff(first, chain(("TANH",)), status=2)
+    diff(first, chain(("TANH",)), "--tolerance", "0.2", status=0)
+
+
 def test_quantized_outputs_are_exact_unless_steps_are_allowed(diff):
     first, second = (chain(("ADD", each), type="INT8", quantization=affine(0.25)) for each in (1, 3))
     assert "give --lsb 2" in diff(first, second, status=1)
     diff(first, second, "--lsb", "1", status=1)
     diff(first, second, "--lsb", "2", "--json", "out.json", status=0)
     record = json.loads(Path("out.json").read_text())
-    assert (record["passed"], record["outputs"][0]["largest_error_lsb"], len(record["inputs"])) == (True, 2, 4)
+    assert (record["passed"], record["outputs"][0]["largest_error_lsb"], len(record["inputs"])) == (True, 2, 5)
     diff(b"not a model", second, "--json", "out.json", status=2)
     assert not json.loads(Path("out.json").read_text())["passed"]
 

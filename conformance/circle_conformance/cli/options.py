@@ -105,6 +105,8 @@ def _add_criteria(parser: argparse.ArgumentParser, with_converter: bool) -> None
     if with_converter:
         help = "count a model that comes back unchanged as passed, as for a program that only reads and writes"
         group.add_argument("--allow-unchanged", action="store_true", help=help)
+        help = "the same converter without the pass under test; what it changes or breaks is not counted"
+        group.add_argument("--baseline", metavar="TEMPLATE|FUNCTION", help=help)
 
 
 def criteria(options: argparse.Namespace) -> dict[str, Any]:
@@ -136,12 +138,13 @@ def runtime_choice(options: argparse.Namespace) -> RuntimeChoice:
         criteria(options),
         getattr(options, "allow_unchanged", False),
         getattr(options, "save_models", None),
+        getattr(options, "baseline", None),
     )
 
 
 def check_converter(choice: RuntimeChoice) -> None:
     given = [*Criteria(**choice.criteria).arguments(), *["--allow-unchanged"] * choice.allow_unchanged]
-    given += ["--save-models"] * bool(choice.save_models)
+    given += ["--save-models"] * bool(choice.save_models) + ["--baseline"] * bool(choice.baseline)
     if given and not choice.converter:
         raise InvalidInputError(f"{given[0]} needs --converter; a runtime is judged by the error bounds and --compare")
 

@@ -13,6 +13,7 @@ from circle_conformance.equivalence.interface import TO_NHWC, counterparts, inpu
 from circle_conformance.equivalence.outputs import Difference, Pair, Side, difference
 from circle_conformance.equivalence.trials import Trial
 from circle_conformance.judging.comparison import STRICT, Comparison
+from circle_conformance.judging.tolerance import TOO_WIDE, Tolerances
 from circle_recipes.graph import Case
 from circle_ref import CircleError, InvalidInputError, InvalidModelError, UndefinedResultError
 from circle_ref.inner import TensorSpec, entry_point
@@ -70,14 +71,20 @@ def models_compared(
     outcome.outputs = [difference(at, name, each, criteria.min_sqnr) for (_, at, name), each in pairs.items()]
     if not pairs:
         raise InvalidInputError("the models have no outputs to compare")
-    everything = [pair for each in pairs.values() for pair in each]
-    if not outcome.failure and any(each.expected.size for each in everything) > any(
-        each.compared for each in everything
-    ):
-        raise InvalidInputError("the first model gives only NaN on seeded inputs, so give inputs of your own")
+    if not outcome.failure:
+        _require_a_test(outcome.outputs, [pair for each in pairs.values() for pair in each])
     outcome.notes = list(_notes(first.model, second, outcome, criteria))
     outcome.hint = _hint(first.model, outcome, criteria)
     return outcome
+
+
+def _require_a_test(outputs: list[Difference], pairs: list[Pair]) -> None:
+    if any(each.expected.size for each in pairs) and not any(each.compared for each in pairs):
+        raise InvalidInputError("the first model gives only NaN or infinity on seeded inputs; give inputs of your own")
+    for output in outputs:
+        if output.is_in_doubt:
+            advice = "state what you accept with --tolerance, --rtol, --lsb or --min-sqnr"
+            raise InvalidInputError(f"output {output.position} differs, but {TOO_WIDE}; {advice}")
 
 
 def _with_results(first: Case, trials: Iterable[Trial]) -> Iterator[tuple[Trial, Reference]]:
@@ -116,13 +123,18 @@ def _pairs(
     ours: Reference, theirs: Reference, trial: Trial, criteria: Criteria, comparison: Comparison
 ) -> Iterator[tuple[tuple[str | None, int, str], Pair]]:
     """By signature, position and name."""
-    bounds = cache(lambda reference: reference.bounds(comparison))
+
+    @cache
+    def tolerances(reference: Reference) -> Tolerances:
+        if isinstance(found := reference.tolerances(comparison), str):
+            raise InvalidInputError(found)
+        return found
 
     def side(reference: Reference, step: int, at: int) -> Side:
         model = reference.case.model
         entry = entry_point(model, trial.calls[step].signature)
         spec, values = TensorSpec(entry.output_tensors[at]), reference.outputs[step][at]
-        return Side(spec, values, lsb_of(model, entry, at), lambda: bounds(reference)[step][at])
+        return Side(spec, values, lsb_of(model, entry, at), lambda: tolerances(reference)[step][at])
 
     for step, call in enumerate(trial.calls):
         names, others = (entry_point(each.case.model, call.signature).output_names for each in (ours, theirs))

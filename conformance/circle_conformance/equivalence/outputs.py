@@ -12,6 +12,7 @@ from circle_conformance.equivalence.criteria import Axes, Criteria
 from circle_conformance.equivalence.interface import numbers, permutation, stands_for_reals, step_of
 from circle_conformance.equivalence.trials import Trial
 from circle_conformance.judging.compare import errors, mismatch, widened
+from circle_conformance.judging.tolerance import Tolerance
 from circle_ref.inner import TensorSpec, fits
 from circle_ref.model import types
 from circle_ref.model.types import Array
@@ -27,11 +28,11 @@ class Side:
     spec: TensorSpec
     values: Array
     lsb: float
-    bound: Callable[[], Array]
+    tolerance: Callable[[], Tolerance]
     """How far its model's own rounding may move it, in stored units."""
 
     def real_bound(self) -> Array:
-        return np.fmax(self.bound(), 0) * (step_of(self.spec) or 1)
+        return self.tolerance().reach(self.values) * (step_of(self.spec) or 1)
 
 
 class Pair:
@@ -46,7 +47,7 @@ class Pair:
             self.expected, self.got = widened(self.expected), widened(self.got)
         self.compared = self.expected.size
         if trial.is_made_up and not self.misfit and types.is_float(self.expected.dtype):
-            is_outside_the_domain = np.isnan(self.expected)
+            is_outside_the_domain = ~np.isfinite(self.expected)
             self.got = np.where(is_outside_the_domain, self.expected, self.got)
             self.compared -= int(is_outside_the_domain.sum())
 
@@ -75,7 +76,23 @@ class Pair:
     def problem(self) -> str | None:
         return self.misfit or mismatch(self.got, self.expected, self._allowed)
 
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether it takes the models' own rounding to explain the errors, and that would explain almost any."""
+        return not self._is_close and any(side.tolerance().is_too_wide for side in (self._first, self._second))
+
+    @property
+    def _is_close(self) -> bool:
+        return self.expected.dtype.kind == "O" or bool((self.errors <= self._granted).all())
+
     def _allowed(self) -> Array | float:
+        if self._is_close or self.expected.dtype.kind == "b":  # The models' own rounding takes further runs to find.
+            return self._granted
+        return np.asarray(self._granted + self._first.real_bound() + self._back(self._second.real_bound()))
+
+    @cached_property
+    def _granted(self) -> Array | float:
+        """What the criteria allow."""
         if self.expected.dtype.kind in "Ob":
             return 0
         criteria, sizes = self._criteria, np.nan_to_num(np.abs(widened(self.expected)), posinf=0)
@@ -83,9 +100,7 @@ class Pair:
         if self._first.spec.label in (*types.FLOAT, *types.COMPLEX):
             with np.errstate(all="ignore"):
                 allowed += _ULPS * np.nan_to_num(widened(np.spacing(np.abs(self._first.values))), posinf=0)
-        if (self.errors <= allowed).all():  # The bounds take further runs.
-            return np.asarray(allowed)
-        return np.asarray(allowed + self._first.real_bound() + self._back(self._second.real_bound()))
+        return np.asarray(allowed)
 
 
 def _is_as_declared(side: Side) -> bool:
@@ -108,6 +123,8 @@ class Difference:
     lsb: float = 0
     sqnr: float | None = None
     permutation: Axes | None = None
+    is_in_doubt: bool = False
+    """Whether it has no problem only because the allowed error is too wide in every call."""
 
 
 def difference(position: int, name: str, pairs: Sequence[Pair], min_sqnr: float | None) -> Difference:
@@ -118,8 +135,9 @@ def difference(position: int, name: str, pairs: Sequence[Pair], min_sqnr: float 
         pair, problem = next(((each, found) for each in pairs if (found := each.problem())), (pair, None))
     elif sqnr < min_sqnr and any(each.problem() for each in pairs):
         problem = f"its SQNR is {sqnr:.1f} dB, and must be at least {min_sqnr:g} dB"
-    largest = pair.largest_error
-    return Difference(position, name, problem, pair if problem else None, largest, pair.lsb, sqnr, pair.axes)
+    is_in_doubt = not problem and (min_sqnr is None or sqnr < min_sqnr) and all(each.is_in_doubt for each in pairs)
+    worst, largest = pair if problem else None, pair.largest_error
+    return Difference(position, name, problem, worst, largest, pair.lsb, sqnr, pair.axes, is_in_doubt)
 
 
 def _sqnr(pairs: Sequence[Pair]) -> float:

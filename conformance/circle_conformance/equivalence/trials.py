@@ -17,6 +17,7 @@ _FORMS: dict[str, Callable[[Array], Array]] = {
     ", floats times 8": lambda x: x * 8,  # to reach clamps such as RELU6
     ", floats divided by 16": lambda x: x / 16,  # so that an epsilon or a small offset matters
     ", floats made positive": np.abs,  # for roots and logarithms
+    ", floats times -32": lambda x: x * -32,  # so that even a few small values pass a clamp on either side
 }
 DEFAULT_SEEDS = len(_FORMS)
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -32,10 +32,12 @@ def export(
     comparison: Comparison = STRICT,
     format: str | None = "circle",
     may_be_empty: bool = False,
+    more_files: Mapping[str, Callable[[Path], None]] | None = None,
 ) -> dict[str, Any]:
     """Write the cases, and give the manifest. A case that the layout or format cannot hold is listed there as left out.
 
     `format` is the one that every case must have, and that C headers embed. With None, either will do.
+    `more_files` has, by a case's id, a function that writes further files into its folder.
     """
     manifest: dict[str, Any] = {"format": _format_for(comparison), "generator": generator_name(), "layout": layout}
     manifest |= {"cases": [], "left_out": []}
@@ -54,6 +56,8 @@ def export(
                 continue
             folder = folder_name(reference.case.id, taken)
             _write_case(draft / folder, reference, models, layout, comparison, tolerances, manifest["generator"])
+            if more_files and reference.case.id in more_files:
+                more_files[reference.case.id](draft / folder)
             manifest["cases"].append({"id": reference.case.id, "folder": folder})
         if not (manifest["cases"] or may_be_empty):
             named = "; ".join(f"{each['id']}: {each['reason']}" for each in manifest["left_out"][:3])

@@ -1,4 +1,4 @@
-"""Running models against a runtime, and keeping the simplest of each kind of disagreement."""
+"""Running models against a runtime or a converter, and keeping the simplest of each kind of disagreement."""
 
 import itertools
 import time
@@ -9,10 +9,14 @@ from typing import NamedTuple
 
 from circle_conformance.cases.reference import Reference, main_type
 from circle_conformance.fuzzing.catalog import CHAIN, generators
+from circle_conformance.fuzzing.cutting import cut
 from circle_conformance.fuzzing.faults import explanation
+from circle_conformance.fuzzing.favouring import Favourites
 from circle_conformance.fuzzing.strategies import seeded_model, shrink
 from circle_conformance.judging.verdict import LEFT_OUT, Verdict
 from circle_conformance.profiles import Fault
+from circle_conformance.runners.converter import Converter
+from circle_conformance.runners.evidence import Evidence
 from circle_conformance.runners.runner import Runner, judge
 from circle_recipes.families.patterns.kit.declaring import PATTERN
 from circle_recipes.graph import Case
@@ -38,6 +42,7 @@ class Outcome(NamedTuple):
     verdict: Verdict
     """Besides a runtime's: "known", "left out", and "undefined" or "refused" if the reference gives no result."""
     reference: Reference | None = None
+    evidence: Evidence | None = None
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,8 @@ class Finding:
     reference: Reference
     verdict: Verdict
     type: str
+    evidence: Evidence | None = None
+    """Against a converter."""
 
     @property
     def operators(self) -> list[str]:
@@ -75,6 +82,7 @@ class Campaign:
         self.left_out: Counter[str] = Counter()
         """Models by the reason for leaving them out."""
         self.findings: list[Finding] = []
+        self.favourites = Favourites() if isinstance(runner, Converter) else None
 
     @property
     def compared(self) -> int:
@@ -82,8 +90,11 @@ class Campaign:
 
     def run(self, operators: Sequence[str], seed: int) -> Iterator[Finding | None]:
         """Try one model for each item that is taken, and give what is new."""
-        for operator, model_seed in schedule(operators, seed):
+        turns = schedule(operators, seed)
+        for operator, model_seed in self.favourites.turns(turns, seed) if self.favourites else turns:
             outcome = self.outcome(seeded_model(operator, model_seed))
+            if self.favourites:
+                self.favourites.note(operator, outcome.verdict.kind in ("passed", *DISAGREEMENTS))
             self.counts[outcome.verdict.kind] += 1
             if outcome.verdict.kind == "known":
                 self.known[outcome.verdict.detail] += 1
@@ -104,13 +115,14 @@ class Campaign:
             fault := explanation(self._faults, self._runner, reference, verdict.kind)
         ):
             verdict = Verdict("known", fault.example)
-        return Outcome(verdict, reference)
+        return Outcome(verdict, reference, self._runner.evidence if isinstance(self._runner, Converter) else None)
 
     def _if_new(self, outcome: Outcome) -> Finding | None:
         if outcome.reference is None or outcome.verdict.kind not in DISAGREEMENTS:
             return None
         case = outcome.reference.case
-        finding = Finding(outcome.reference, outcome.verdict, main_type(case, case.id.partition("/")[0]))
+        type = main_type(case, case.id.partition("/")[0])
+        finding = Finding(outcome.reference, outcome.verdict, type, outcome.evidence)
         return None if any(earlier.covers(finding) for earlier in self.findings) else finding
 
     def _shrunk(self, finding: Finding, operator: str, seed: str) -> Finding:
@@ -118,15 +130,17 @@ class Campaign:
         simplest = replace(finding, verdict=Verdict(kind, f"{detail}; it did not fail so when it was tried again"))
         deadline = time.monotonic() + _SHRINK_SECONDS
 
-        def still_fails(case: Case) -> bool:
+        def still_failing(case: Case) -> Reference | None:
             nonlocal simplest
-            simpler = self._if_new(self.outcome(case)) if time.monotonic() < deadline else None
+            simpler = self._if_new(self.outcome(case))
             if simpler is None or simpler.verdict.kind != kind:
-                return False
+                return None
             simplest = simpler
-            return True
+            return simpler.reference
 
-        shrink(operator, seed, still_fails)
+        shrink(operator, seed, lambda case: time.monotonic() < deadline and bool(still_failing(case)))
+        if isinstance(self._runner, Converter):
+            cut(simplest.reference, still_failing)
         return simplest
 
     def _kept(self, finding: Finding) -> Finding:

@@ -1,13 +1,12 @@
 """Shrinking a failing graph by taking operators out of it, until the failure needs all that are left."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from circle_conformance.cases.reference import Reference, run_case
 from circle_recipes.graph import Case
-from circle_ref.model import Buffer, Model, Operator, Subgraph
-from circle_ref.model.graph import ABSENT
-from circle_ref.model.types import Array
+from circle_ref.model import Subgraph
+from circle_ref.model.parts import Flow, Part, model_of
 
 
 def cut(reference: Reference, still_fails: Callable[[Case], Reference | None]) -> None:
@@ -17,67 +16,40 @@ def cut(reference: Reference, still_fails: Callable[[Case], Reference | None]) -
 
 
 def _smaller(reference: Reference) -> Iterator[Case]:
-    case = replace(reference.case, model=reference.model)
-    graph, *others = case.model.subgraphs
-    if (
-        others
-        or case.model.signature_defs
-        or any(each.quantization and each.quantization.details for each in graph.tensors)
-    ):
+    case, model = reference.case, reference.model
+    graph, *others = model.subgraphs
+    if others or model.signature_defs:
         return
-    results = [index for operator in graph.operators for index in operator.outputs or ()]
-    for index in results:  # End the graph earlier.
-        if graph.outputs != (index,):
-            yield _pruned(case, replace(graph, outputs=(index,)))
-    if len(graph.outputs) > 2:
-        for index in graph.outputs:
-            yield _pruned(case, replace(graph, outputs=tuple(each for each in graph.outputs if each != index)))
-    opened = replace(case.model, subgraphs=(replace(graph, outputs=tuple(results)),))
+    tensors = (*graph.inputs, *Flow(graph).producers)
+    opened = replace(model, subgraphs=(replace(graph, outputs=tensors),))
     computed = run_case(replace(case, model=opened), reference.arithmetic)
-    values = {index: [call[at] for call in computed] for at, index in enumerate(results)}
-    for operator in graph.operators:
-        rest = replace(graph, operators=tuple(each for each in graph.operators if each is not operator))
-        if not set(operator.outputs or ()) & set(graph.outputs):  # Its results become inputs.
-            yield _pruned(case, rest, {index: values[index] for index in operator.outputs or ()})
-        yield from (_pruned(case, each) for each in _bypassing(operator, rest))
+    values = [dict(zip(tensors, each, strict=True)) for each in computed]
+    for source, part in _parts(graph):
+        if part.operators and (len(part.operators), len(part.outputs)) < (len(graph.operators), len(graph.outputs)):
+            pairs = zip(case.calls, values, strict=True)
+            calls = tuple(replace(call, inputs=tuple(known[index] for index in part.inputs)) for call, known in pairs)
+            yield replace(case, model=model_of(replace(model, subgraphs=(source,)), 0, part), calls=calls)
 
 
-def _bypassing(operator: Operator, rest: Subgraph) -> Iterator[Subgraph]:
-    """Its readers take an operand that is like its result."""
-    if len(operator.outputs or ()) != 1 or not rest.operators:
-        return
-    [result] = operator.outputs or ()
-    for operand in dict.fromkeys(operator.inputs or ()):
-        first, second = rest.tensors[operand], rest.tensors[result]
-        if operand != ABSENT and (first.type, first.declared_shape) == (second.type, second.declared_shape):
-            yield _renumbered(rest, dict(enumerate(range(len(rest.tensors)))) | {result: operand})
+def _parts(graph: Subgraph) -> Iterator[tuple[Subgraph, Part]]:
+    flow = Flow(graph)
+    for index in flow.producers:  # End the graph earlier.
+        yield graph, flow.part([index], given=())
+    for index in graph.outputs:
+        yield graph, flow.part([each for each in graph.outputs if each != index], given=())
+    for position in range(len(graph.operators)):
+        results = flow.results([position])
+        yield graph, flow.part(graph.outputs, given=results)  # Start it later.
+        for operand in dict.fromkeys(flow.operands(position) if len(results) == 1 else ()):
+            first, second = graph.tensors[operand], graph.tensors[results[0]]
+            if (first.type, first.declared_shape) == (second.type, second.declared_shape):
+                bypassed = _reading(graph, operand, in_place_of=results[0])
+                yield bypassed, Flow(bypassed).part(bypassed.outputs, given=())
 
 
-def _pruned(case: Case, graph: Subgraph, fed: Mapping[int, Sequence[Array]] | None = None) -> Case:
-    """Without what no output needs. `fed` has further inputs, with their values in each call."""
-    needed, operators = set(graph.outputs), []
-    for operator in reversed(graph.operators):
-        if needed & set(operator.outputs or ()):
-            needed |= {*(operator.inputs or ()), *(operator.outputs or ()), *(operator.intermediates or ())}
-            operators.append(operator)
-    old_inputs = case.model.subgraphs[0].inputs
-    given = {index: [call.inputs[at] for call in case.calls] for at, index in enumerate(old_inputs)} | dict(fed or {})
-    inputs, kept = tuple(index for index in given if index in needed), sorted(needed - {ABSENT})
-    buffers = {0: 0} | {old: new for new, old in enumerate(sorted({graph.tensors[at].buffer for at in kept} - {0}), 1)}
-    tensors = tuple(replace(graph.tensors[at], buffer=buffers[graph.tensors[at].buffer]) for at in kept)
-    graph = replace(graph, tensors=tensors, operators=tuple(reversed(operators)), inputs=inputs)
-    graph = _renumbered(graph, {old: new for new, old in enumerate(kept)})
-    model = Model((graph,), tuple(case.model.buffers[old] if old else Buffer() for old in buffers))
-    calls = (replace(call, inputs=tuple(given[index][at] for index in inputs)) for at, call in enumerate(case.calls))
-    return replace(case, model=model, calls=tuple(calls))
-
-
-def _renumbered(graph: Subgraph, numbers: Mapping[int, int]) -> Subgraph:
+def _reading(graph: Subgraph, tensor: int, in_place_of: int) -> Subgraph:
     def new(indices: Sequence[int] | None) -> tuple[int, ...]:
-        return tuple(numbers.get(index, ABSENT) for index in indices or ())
+        return tuple(tensor if index == in_place_of else index for index in indices or ())
 
-    operators = tuple(
-        replace(each, inputs=new(each.inputs), outputs=new(each.outputs), intermediates=new(each.intermediates) or None)
-        for each in graph.operators
-    )
-    return replace(graph, operators=operators, inputs=new(graph.inputs), outputs=new(graph.outputs))
+    operators = tuple(replace(each, inputs=new(each.inputs)) for each in graph.operators)
+    return replace(graph, operators=operators, outputs=new(graph.outputs))

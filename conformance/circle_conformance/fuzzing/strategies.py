@@ -16,11 +16,14 @@ from hypothesis import strategies as st
 from hypothesis.database import ExampleDatabase, InMemoryExampleDatabase
 
 from circle_conformance.fuzzing.catalog import generators
+from circle_conformance.fuzzing.families.patterns import starting_with
 from circle_conformance.fuzzing.sketch import Sketch
 from circle_recipes.graph import Case
 from circle_ref.inner import Stream
 
 _WORDS_OF_CHOICES = 256
+SIMPLEST = "simplest"
+"""In place of a seed, it takes the first alternative of every choice."""
 
 
 @cache
@@ -30,9 +33,10 @@ def _up_to(greatest: int) -> st.SearchStrategy[int]:
 
 @st.composite
 def models(draw: st.DrawFn, operator: str) -> Case:
-    """Valid models of one operator, with their inputs."""
+    """Valid models of one operator, with their inputs. PATTERN/name stands for the graphs that start with a pattern."""
     g = Sketch(Stream(draw(_up_to(2**32 - 1))), lambda greatest: draw(_up_to(greatest)))
-    return g.case(f"{operator}/fuzzed", g.pick(generators()[operator])(g))
+    name = operator.partition("/")[2]
+    return g.case(f"{operator}/fuzzed", starting_with(g, name) if name else g.pick(generators()[operator])(g))
 
 
 def seeded_model(operator: str, seed: str) -> Case:
@@ -62,7 +66,8 @@ class _FoundError(Exception):
 
 
 def _choices(seed: str) -> bytes:
-    return Stream(seed).words((_WORDS_OF_CHOICES,)).tobytes()
+    choices = Stream(seed).words((_WORDS_OF_CHOICES,)).tobytes()
+    return bytes(len(choices)) if seed == SIMPLEST else choices
 
 
 @cache

@@ -34,6 +34,7 @@ class RuntimeChoice:
     """The fields of the `Criteria` by which a converter's models are judged."""
     allow_unchanged: bool = False
     save_models: str | None = None
+    baseline: str | None = None
 
     @property
     def name(self) -> str | None:
@@ -56,6 +57,7 @@ class RuntimeChoice:
             runner = Command(self.command, self.timeout)
         elif self.converter:
             runner = converter_of(self.converter, Criteria(**self.criteria), self.timeout)
+            runner.baseline = converter_of(self.baseline, runner.criteria, self.timeout) if self.baseline else None
             runner.allows_unchanged = self.allow_unchanged
             runner.save_models = Path(self.save_models) if self.save_models else None
         elif self.outputs:

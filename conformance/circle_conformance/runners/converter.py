@@ -3,6 +3,7 @@
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import circle_ref
@@ -36,7 +37,9 @@ class Converter(ProcessRunner):
     criteria = Criteria()
     allows_unchanged = False
     save_models: Path | None = None
-    evidence: Evidence
+    baseline: "Converter | None" = None
+    """The same program without the pass under test."""
+    evidence: Evidence | None = None
     """Of the last case."""
 
     @abstractmethod
@@ -51,25 +54,43 @@ class Converter(ProcessRunner):
         if self.criteria.min_sqnr is not None:
             _write_calibration(source.with_name(_CALIBRATION), trials)
         arithmetic = [] if first.arithmetic == "litert" else ["--arithmetic", str(first.arithmetic)]
-        self.evidence = Evidence(self.name, content, case.calls, [*self.criteria.arguments(), *arithmetic])
+        self.evidence = evidence = Evidence(self.name, content, case.calls, [*self.criteria.arguments(), *arithmetic])
         kind, detail = self.convert(case, source, source.with_name("converted.circle"))
         if kind == "ran":
-            kind, detail = self._judged(first, trials, sorted(source.parent.glob("converted.*"), key=_is_no_model))
-        self.evidence.verdict = f"{case.id}: {kind}: {detail}"
+            written = sorted(source.parent.glob("converted.*"), key=_is_no_model)
+            kind, detail = self._judged(first, trials, written, evidence)
+        if self.baseline and kind not in (UNCHANGED, "skipped"):
+            self.baseline.format, self.baseline.comparison = self.format, self.comparison
+            kind, detail = self.baseline.also(first, content, evidence.after) or (kind, detail)
+        evidence.verdict = f"{kind}: {detail}"
         if self.save_models and kind in FAILURES:
             folder = self.save_models / folder_name(case.id, set())
-            self.evidence.write(folder)
+            evidence.write(folder)
             detail += f"; saved in {folder}"
         return kind, detail
 
-    def _judged(self, first: Case, trials: Sequence[Trial], written: Sequence[Path]) -> Answer:
+    def also(self, case: Case, content: bytes, converted: bytes | None) -> Answer | None:
+        """As a baseline: the verdict on another converter, if this one fails too or gives the same model."""
+        kind, _ = self.run_file(case, case.model, content, [])
+        if kind in FAILURES:
+            return "skipped", f"the baseline fails too ({kind})"
+        with suppress(MalformedFileError):
+            if converted and self.evidence and self.evidence.after and _is_alike(self.evidence.after, converted):
+                return UNCHANGED, "the baseline gives the same model"
+        return None
+
+    def close(self) -> None:
+        if self.baseline:
+            self.baseline.close()
+        super().close()
+
+    def _judged(self, first: Case, trials: Sequence[Trial], written: Sequence[Path], evidence: Evidence) -> Answer:
         if not (written and written[0].is_file()):
             return "wrong", self.workspace.with_log("the converter reported success, but wrote no model")
-        before, after = self.evidence.before, written[0].read_bytes()
-        self.evidence.after = after
+        before, after = evidence.before, written[0].read_bytes()
+        evidence.after = after
         try:
-            second = circle_ref.load(after)
-            is_same = not any(structural_errors(second)) and is_unchanged(circle_ref.load(before), second)
+            second, is_same = circle_ref.load(after), _is_alike(before, after)
             outcome = models_compared(first, second, trials[:1] if is_same else trials, self.criteria, self.comparison)
         except (MalformedFileError, SecondModelError) as error:
             return "wrong", str(error)
@@ -77,7 +98,7 @@ class Converter(ProcessRunner):
             return "skipped", f"the reference cannot compare the models: {error.message}"
         if failure := outcome.failure:
             problem, trial, step = failure
-            self.evidence.calls, self.evidence.step = trial.calls, step
+            evidence.calls, evidence.step = trial.calls, step
             place = ", ".join(filter(None, [trial.name, f"call {step}" if len(trial.calls) > 1 else ""]))
             return "wrong", "; ".join(filter(None, [f"{place}: {problem}" if place else problem, outcome.hint]))
         if is_same and format_of(before) != format_of(after):
@@ -85,6 +106,11 @@ class Converter(ProcessRunner):
         if is_same:
             return "passed" if self.allows_unchanged else UNCHANGED, "the converter left the model unchanged"
         return "passed", " and ".join(outcome.notes)
+
+
+def _is_alike(before: bytes, after: bytes) -> bool:
+    second = circle_ref.load(after)
+    return not any(structural_errors(second)) and is_unchanged(circle_ref.load(before), second)
 
 
 def _is_no_model(path: Path) -> bool:

@@ -19,6 +19,7 @@ Change = Callable[[Draft], None]
 """It raises ValueError where it does not apply."""
 
 _MOST_ELEMENTS = 20_000
+_DTYPES = ("f32", "f32", "f32", "qi8", "qi8", "qu8", "qi16")
 
 
 @cache
@@ -86,20 +87,28 @@ def _fits(start: Callable[[], Draft], changes: Sequence[Change], dtype: str) -> 
     return all(0 < each.size <= _MOST_ELEMENTS and np.isfinite(each).all() for each in outputs)
 
 
-def _some_pattern(g: Sketch, dtype: str) -> tuple[Pattern, Callable[[], Draft]]:
-    pattern = g.pick(_patterns(dtype))
-    return pattern, partial(pattern.draft, g.pick(["plain", *pattern.forms_in(dtype)]))
+def _some_form(g: Sketch, pattern: Pattern, dtype: str) -> Callable[[], Draft]:
+    return partial(pattern.draft, g.pick(["plain", *pattern.forms_in(dtype)]))
 
 
 @generates(PATTERN)
 def pattern(g: Sketch, _: str) -> list[Value]:
-    dtype = g.pick(("f32", "f32", "f32", "qi8", "qi8", "qu8", "qi16"))
-    first, start = _some_pattern(g, dtype)
+    dtype = g.pick(_DTYPES)
+    return _grown(g, g.pick(_patterns(dtype)), dtype)
+
+
+def starting_with(g: Sketch, name: str) -> list[Value]:
+    first = all_patterns()[name]
+    return _grown(g, first, g.pick([dtype for dtype in _DTYPES if dtype in first.kinds]))
+
+
+def _grown(g: Sketch, first: Pattern, dtype: str) -> list[Value]:
+    start = _some_form(g, first, dtype)
     wishes: list[Change] = []
     if g.flag():
         wishes.append(partial(_resize, g.length(), (g.integer(0, 1), *g.sizes(3, 3, 0)), g.length()))
     for _count in range(g.integer(0, 2)):
-        wishes.append(partial(_attach, _some_pattern(g, dtype)[1], g.pick((0, 0, 1, 2))))
+        wishes.append(partial(_attach, _some_form(g, g.pick(_patterns(dtype)), dtype), g.pick((0, 0, 1, 2))))
     # Mostly the kinds that are known to matter here. Converters write quantized constants in fewer forms.
     own = [kind for kind in first.kinds.get("f32", ()) if kind in KINDS]
     kinds = [*own * 3, *sorted(KINDS)] if dtype == "f32" else sorted(KINDS.keys() - {"fed", "shared"})
