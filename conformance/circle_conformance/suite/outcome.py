@@ -13,6 +13,7 @@ from circle_conformance.suite.watcher import Watcher
 from circle_recipes.catalog import all_recipes
 
 _REJECTION = "the case checks that the reference refuses a model, so it has no outputs"
+_NO_CHANGE = "NOTHING WAS TESTED: the converter changed no model; if it is not meant to, give --allow-unchanged"
 _SMALL_SHARD = 10
 """A shard of so few cases may by chance hold only skipped cases and known failures."""
 
@@ -45,10 +46,8 @@ def _objections(settings: Settings, watcher: Watcher) -> Iterator[str]:
         yield f"error in {len(tests)} tests, first {tests[0]}: {text}"
     is_small_shard = selection.shard[1] > 1 and len(results) == len(selection.cases) <= _SMALL_SHARD
     kinds = {result.kind for result in results}
-    if UNCHANGED in kinds and not kinds & {"passed", "wrong"}:
-        yield "NOTHING WAS TESTED: the converter changed no model; if it is not meant to, give --allow-unchanged"
-    elif not (is_small_shard or any(result.kind in ("passed", "wrong") for result in results)):
-        yield "nothing was tested: no case gave outputs to compare"
+    if not (is_small_shard or kinds & {"passed", "wrong"}):
+        yield _NO_CHANGE if UNCHANGED in kinds else "nothing was tested: no case gave outputs to compare"
     if not settings.write_known_failures:
         # One list may serve both the suite and the user's own cases.
         recipes = [
