@@ -10,14 +10,12 @@ from circle_conformance.cases.reference import Outputs, Reference, run_case
 from circle_conformance.judging.compare import first_mismatch, widened
 from circle_golden.arrays import Frozen
 from circle_golden.store import Golden
-from circle_ref.inner import Event, definition_name
+from circle_ref.inner import Event
 from circle_ref.model import types
 from circle_ref.model.types import Array
 
 _BOUNDS_TOLERANCE = 1e-3
 """Relative. Bounds are stored to four digits, and follow results that may differ by an ULP between platforms."""
-_CHANGED_TOLERANCES = {"DIV", "STABLEHLO_DIVIDE"}
-"""A user's golden may state the bounds that an earlier release gave these operators."""
 
 
 def golden_problem(reference: Reference, golden: Golden | None, states_bounds: bool = False) -> str | None:
@@ -28,9 +26,6 @@ def golden_problem(reference: Reference, golden: Golden | None, states_bounds: b
     problem = output_problem(reference, golden)
     if problem or golden is None or not states_bounds:
         return problem
-    used = {definition_name(operator) for graph in reference.case.model.subgraphs for operator in graph.operators}
-    if used & _CHANGED_TOLERANCES and not states_bounds:
-        return None
     bounds = _summarized_bounds(reference)
     if _are_close(bounds, golden.bounds):
         return None

@@ -36,7 +36,8 @@ def of_graph(
 ) -> Tolerances:
     """`elements` counts what one run reads and writes. The cheaper a run, the more reruns there are."""
     narrow, noise = Narrow.of(comparison), Noise(comparison, elements <= _SMALL)
-    specs = [map(TensorSpec, entry_point(case.model, call.signature).output_tensors) for call in case.calls]
+    entries = [entry_point(case.model, call.signature) for call in case.calls]
+    specs = [map(TensorSpec, entry.output_tensors) for entry in entries]
     spreads = [list(map(Spread, *each)) for each in zip(outputs, specs, strict=True)]
     flat = [spread for call in spreads for spread in call]
     if narrow:
@@ -54,9 +55,16 @@ def of_graph(
                     if gain == 1 or spread.is_discrete:
                         spread.add(values)
             may_flip |= noise.may_flip
-            if not noise.has_moved:
+            is_settled = all(each.is_settled for each in flat) and not (may_flip and elements <= _SMALL)
+            if is_settled or not noise.has_moved:
                 break
-    return [[spread.tolerance(may_flip, narrow) for spread in call] for call in spreads]
+    return [
+        [
+            spread.tolerance(may_flip, narrow, noise.systematic.get((entry.subgraph, index, values.shape)))
+            for spread, index, values in zip(call, entry.outputs, arrays, strict=True)
+        ]
+        for call, entry, arrays in zip(spreads, entries, outputs, strict=True)
+    ]
 
 
 def _gains(runs: int, has_discrete_output: bool) -> Iterator[float]:

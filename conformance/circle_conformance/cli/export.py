@@ -16,6 +16,7 @@ from circle_conformance.cli import options as shared
 from circle_conformance.export.layouts import EXPORT, LAYOUTS
 from circle_conformance.export.writing import export
 from circle_conformance.judging.comparison import STRICT
+from circle_conformance.judging.tolerance import TOO_WIDE
 from circle_conformance.reports.summary import left_out_lines
 from circle_conformance.selection import Selection, may_lack_a_result
 from circle_recipes.catalog import Recipe
@@ -79,6 +80,8 @@ def main(options: argparse.Namespace) -> int:
         )
     for line in left_out_lines(manifest):
         print(frame.printable(line))
+    if wide := [case["id"] for case in manifest["cases"] if case.get("too_wide")]:
+        print(frame.printable(f"{len(wide)} can pass only with the exact outputs: {TOO_WIDE} (first {wide[0]})"))
     left_out = f", and left out {len(manifest['left_out'])}" if manifest["left_out"] else ""
     print(f"wrote {len(manifest['cases'])} cases to {options.out}{left_out}")
     return frame.SUCCESS

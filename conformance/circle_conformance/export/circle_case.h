@@ -171,31 +171,39 @@ static inline double circle_number(circle_type type, const void *data, size_t at
   return x.is_nan || x.is_infinite ? CIRCLE_FAR : x.value;
 }
 
+static inline double circle_from_center(const circle_tensor *expected, const void *got, size_t band, size_t at) {
+  double a = circle_number(expected->type, got, at);
+  double b = circle_number(CIRCLE_FLOAT64, expected->limits->bands[band].center, at);
+  return a == CIRCLE_FAR || b == CIRCLE_FAR ? CIRCLE_FAR : fabs(a - b);
+}
+
 static inline int circle_is_in_a_band(const circle_tensor *expected, const void *got, size_t at) {
-  for (size_t k = 0; expected->limits && k < expected->limits->band_count; k++) {
-    const circle_band *band = &expected->limits->bands[k];
-    double a = circle_number(expected->type, got, at), b = circle_number(CIRCLE_FLOAT64, band->center, at);
-    if ((a == CIRCLE_FAR || b == CIRCLE_FAR ? CIRCLE_FAR : fabs(a - b)) <= circle_allowed(band->radius, at)) return 1;
-  }
+  for (size_t k = 0; expected->limits && k < expected->limits->band_count; k++)
+    if (circle_from_center(expected, got, k, at) <= circle_allowed(expected->limits->bands[k].radius, at)) return 1;
   return 0;
+}
+
+static inline double circle_rms(const circle_tensor *expected, const void *got) {
+  double squares = 0;
+  for (size_t at = 0; at < expected->count; at++) {
+    double error = circle_error(expected->type, got, expected->data, at);
+    if (error != CIRCLE_FAR) squares += error * error;
+  }
+  return squares > 0 ? sqrt(squares / (double)expected->count) : 0;
 }
 
 /* Whether the errors, each of which is allowed, are together more than rounding explains. */
 static inline int circle_errs_overall(const circle_tensor *expected, const void *got) {
   const circle_limits *limits = expected->limits;
-  double squares = 0, sum = 0, count = (double)expected->count;
+  double sum = 0, count = (double)expected->count;
   if (!limits || !expected->count) return 0;
-  for (size_t at = 0; at < expected->count; at++) {
-    double error = circle_error(expected->type, got, expected->data, at);
-    if (error != CIRCLE_FAR) squares += error * error;
-    if (limits->has_mean) sum += circle_number(expected->type, got, at) - circle_number(expected->type, expected->data, at);
-  }
-  if (limits->rms > 0 && sqrt(squares / count) > limits->rms) return 1;
+  if (limits->rms > 0 && circle_rms(expected, got) > limits->rms) return 1;
+  for (size_t at = 0; limits->has_mean && at < expected->count; at++)
+    sum += circle_number(expected->type, got, at) - circle_number(expected->type, expected->data, at);
   return limits->has_mean && (sum / count < limits->least_mean || sum / count > limits->greatest_mean);
 }
 
-/* How many elements of a runtime's output are wrong. Another size, or too much error overall, counts as one. */
-static inline size_t circle_mismatches(const circle_tensor *expected, const void *got, size_t bytes) {
+static inline size_t circle_count_wrong(const circle_tensor *expected, const void *got, size_t bytes) {
   size_t wrong = 0;
   if (bytes != expected->bytes) return 1;
   if (expected->type == CIRCLE_STRING) return memcmp(got, expected->data, bytes) != 0;
@@ -205,11 +213,35 @@ static inline size_t circle_mismatches(const circle_tensor *expected, const void
   return wrong ? wrong : (size_t)circle_errs_overall(expected, got);
 }
 
-/* For an output without mismatches: whether it differs, under bounds too wide to test anything. That is no pass. */
-static inline int circle_is_untested(const circle_tensor *expected, const void *got) {
-  for (size_t at = 0; expected->limits && expected->limits->is_too_wide && at < expected->count; at++)
+/* Whether an output differs within bounds that are too wide to test anything. It is then neither right nor wrong. */
+static inline int circle_is_untested(const circle_tensor *expected, const void *got, size_t bytes) {
+  if (!expected->limits || !expected->limits->is_too_wide || circle_count_wrong(expected, got, bytes)) return 0;
+  for (size_t at = 0; at < expected->count; at++)
     if (circle_error(expected->type, got, expected->data, at) > 0) return 1;
   return 0;
+}
+
+/* How many elements of a runtime's output are wrong; 0 is a pass. Each of these counts as one: another size, too much
+   error overall, and an output that is untested. */
+static inline size_t circle_mismatches(const circle_tensor *expected, const void *got, size_t bytes) {
+  return circle_count_wrong(expected, got, bytes) + (size_t)circle_is_untested(expected, got, bytes);
+}
+
+static inline double circle_share(double error, double allowed) {
+  return error == 0 || allowed == CIRCLE_FAR ? 0 : error > allowed ? CIRCLE_FAR : error / allowed;
+}
+
+/* For an output that passes: the share of the allowed error that it uses, from 0 to 1. */
+static inline double circle_margin(const circle_tensor *expected, const void *got) {
+  const circle_limits *limits = expected->limits;
+  double margin = limits && limits->rms > 0 ? circle_share(circle_rms(expected, got), limits->rms) : 0;
+  for (size_t at = 0; expected->type != CIRCLE_STRING && at < expected->count; at++) {
+    double share = circle_share(circle_error(expected->type, got, expected->data, at), circle_bound(expected, at));
+    for (size_t k = 0; limits && k < limits->band_count; k++)
+      share = fmin(share, circle_share(circle_from_center(expected, got, k, at), circle_allowed(limits->bands[k].radius, at)));
+    margin = fmax(margin, share);
+  }
+  return margin;
 }
 
 #endif

@@ -58,7 +58,10 @@ def export(
             _write_case(draft / folder, reference, models, layout, comparison, tolerances, manifest["generator"])
             if more_files and reference.case.id in more_files:
                 more_files[reference.case.id](draft / folder)
-            manifest["cases"].append({"id": reference.case.id, "folder": folder})
+            is_too_wide = any(each.is_too_wide for call in tolerances for each in call)
+            manifest["cases"].append(
+                {"id": reference.case.id, "folder": folder} | ({"too_wide": True} if is_too_wide else {})
+            )
         if not (manifest["cases"] or may_be_empty):
             named = "; ".join(f"{each['id']}: {each['reason']}" for each in manifest["left_out"][:3])
             raise InvalidInputError(f"there is no case to export. {len(manifest['left_out'])} left out: {named}")

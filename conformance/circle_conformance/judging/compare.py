@@ -50,8 +50,13 @@ def errors(got: Array, expected: Array) -> Array:
 
 def distances(values: Array, others: Array) -> Array:
     """Between finite numbers, and 0 elsewhere."""
+    return np.asarray(np.abs(differences(values, others)))
+
+
+def differences(values: Array, others: Array) -> Array:
+    """The same with their signs."""
     with np.errstate(all="ignore"):
-        apart = np.asarray(np.abs(widened(values) - widened(others)))
+        apart = np.asarray(widened(values) - widened(others))
     apart[~np.isfinite(apart)] = 0
     return apart
 

@@ -10,6 +10,7 @@ from circle_conformance.judging.one_operator import TWO_ROUNDINGS
 from circle_conformance.judging.precision import Narrow, takes_float32
 from circle_ref.inner import Event, Leeway, Stream
 from circle_ref.model import types
+from circle_ref.model.graph import Shape
 from circle_ref.model.types import Array
 
 _POOL = 32749
@@ -34,11 +35,13 @@ class Noise:
         """Whether any result so far is inexact."""
         self.may_flip = False
         """Whether any quantized result so far is."""
+        self.systematic: dict[tuple[int | None, int, Shape], Array] = {}
+        """By subgraph, output and shape: how far the operator that writes it can be off in all elements at once."""
         self.begin(0)
 
     def begin(self, run: int, gain: float = 1) -> None:
         """In a small graph, run 0 rounds every integer as high as is correct, and run 1 as low."""
-        self._stream, self._gain, self._events = Stream(f"rerun {run}"), gain, 0
+        self._run, self._stream, self._gain, self._events = run, Stream(f"rerun {run}"), gain, 0
         self._leaning = {0: 1, 1: -1}.get(run, 0) if self._is_small else 0
         self.has_moved = self.may_flip = False
 
@@ -60,6 +63,8 @@ class Noise:
         deviation = self._deviations[key] if key in self._deviations else self._deviation(leeway, narrow)
         if self._is_small:
             self._deviations[key] = deviation
+        if not self._run:
+            self._note_systematic(event, position, leeway, narrow)
         if deviation is not None:
             moved = self._shaken(values, deviation)
             if event.choice.node.options.get("fused_activation_function") in ("RELU", "RELU6"):
@@ -73,8 +78,15 @@ class Noise:
             values, self.has_moved = narrow.rounded(values), True
         event.outputs[position] = values
 
+    def _note_systematic(self, event: Event, position: int, leeway: Leeway, narrow: Narrow | None) -> None:
+        subgraph, index = event.place.subgraph, (event.operator.outputs or ())[position]
+        is_output = index in (event.place.model.subgraphs[subgraph or 0].outputs or ())
+        if is_output and (error := leeway.systematic_error(narrow.unit if narrow else None)) is not None:
+            place = subgraph, index, error.shape
+            self.systematic[place] = np.maximum(self.systematic.get(place, 0), error)
+
     def _deviation(self, leeway: Leeway, narrow: Narrow | None) -> Array | None:
-        deviation = leeway.noise(narrow and narrow.unit)
+        deviation = leeway.noise(narrow.unit if narrow else None)
         # Noise in a hybrid operator's input changes a quantized input rarely, but by a whole step, and that spreads.
         if (self.has_moved or narrow or self._mode == ANY_ROUNDING) and (hybrid := leeway.hybrid_noise()) is not None:
             return hybrid if deviation is None else deviation + hybrid

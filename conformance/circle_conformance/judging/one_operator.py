@@ -8,7 +8,7 @@ from circle_conformance.judging.compare import distances, widened
 from circle_conformance.judging.comparison import ANY_ROUNDING, ONE_STEP, Comparison
 from circle_conformance.judging.precision import Narrow, takes_float32
 from circle_conformance.judging.tolerance import Band, Tolerance
-from circle_ref.inner import DEVIATIONS, Event, Leeway
+from circle_ref.inner import Event, Leeway
 from circle_ref.model.types import Array
 
 TWO_ROUNDINGS = 0.75
@@ -45,9 +45,6 @@ def _of_float(event: Event, leeway: Leeway, result: Array, comparison: Compariso
     bound, rounding = leeway.bound(unit), np.zeros(())
     bound = np.zeros(()) if bound is None else bound
     if narrow:
-        # With so few bits, the worst case of a long sum would accept anything.
-        if unit and (noise := leeway.noise(unit)) is not None:
-            bound = np.minimum(bound, DEVIATIONS * noise)
         moves = [distances(each, result) for each in _for_rounded_operands(event, leeway, narrow)]
         sizes = np.nan_to_num(np.abs(widened(result)), posinf=0)
         rounding = np.maximum.reduce([*moves, np.zeros(result.shape)]) * (1 + 2 * narrow.unit)
@@ -71,6 +68,9 @@ def _any_rounding(event: Event, leeway: Leeway, result: Array, narrow: Narrow | 
     if low < 0 and "fused_activation_function" in event.choice.node.options:
         bound = np.maximum(bound, low + 1 - centre)  # The clamp may be symmetric.
     band = Band(centre, bound + approximation)
+    simulated = leeway.on_real_numbers() if _has_large_bias(event) else None
+    if simulated is not None and (np.abs(simulated - centre) > band.bound).any():
+        return Tolerance(bands=(band, Band(widened(simulated), np.zeros(()))))
     if result.itemsize > 1 or result.size < _ENOUGH_FOR_A_MEAN:
         return Tolerance(bands=(band,))
     # An approximation errs both ways, so it cannot excuse truncation or a constant offset.
@@ -78,3 +78,9 @@ def _any_rounding(event: Event, leeway: Leeway, result: Array, narrow: Narrow | 
     drift = min(errors.mean(), 0.25) + 3 * math.sqrt(np.square(errors).mean() / len(np.unique(centre)))
     least, greatest = (np.mean(end - result) for end in (np.ceil(centre - TWO_ROUNDINGS), np.floor(centre + bound)))
     return Tolerance(bands=(band,), mean=(float(min(least, 0) - drift), float(max(greatest, 0) + drift)))
+
+
+def _has_large_bias(event: Event) -> bool:
+    """Where such a bias cancels the accumulator, the arithmetic `real` is far off, as it dequantizes to float32."""
+    wide = (each.values for each in event.inputs if each and each.spec.is_quantized and each.values.itemsize > 2)
+    return any(np.abs(values).max(initial=0) > 2**20 for values in wide)

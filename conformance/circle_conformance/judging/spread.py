@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from circle_conformance.judging.compare import distances, widened
+from circle_conformance.judging.compare import differences, widened
 from circle_conformance.judging.precision import Narrow
 from circle_conformance.judging.tolerance import Tolerance
 from circle_ref.inner import TensorSpec
@@ -15,6 +15,8 @@ _FLOAT_LIMIT, _QUANTIZED_LIMIT = 3, 2
 """How many times the spread an error may be. The noise of a requantization is nearer to its worst case."""
 _OWN_LIMIT = 64
 """The same for one element's own spread, which few reruns estimate poorly."""
+_UNRELATED = 0.15
+"""A cosine between two reruns' errors. Below it, they have many independent causes, and so say enough."""
 
 
 class Spread:
@@ -23,19 +25,28 @@ class Spread:
         self._squares = np.zeros(expected.shape)
         self._greatest = 0.0
         self._means: list[float] = []
+        self._last_moves: Array | None = None
+        self.is_settled = False
+        """Whether further reruns would change the spread little."""
         self.is_discrete = expected.dtype.kind in "biu" and not spec.is_quantized
         """Whether the output is of indices, counts or truth values."""
 
     def add(self, moved: Array) -> None:
         if moved.shape != self._expected.shape or moved.dtype.kind == "O" or not moved.size:
             return
-        moves = distances(moved, self._expected)
-        self._greatest = max(self._greatest, float(moves.max()))
-        with np.errstate(over="ignore"):
-            self._squares += np.square(moves)
-        self._means.append(float(np.mean(widened(moved) - self._expected)) if self._spec.is_quantized else 0)
+        moves, last = differences(moved, self._expected), self._last_moves
+        sizes = np.abs(moves)
+        self._greatest = max(self._greatest, float(sizes.max()))
+        with np.errstate(all="ignore"):
+            self._squares += np.square(sizes)
+            if last is not None and not self.is_discrete:
+                overlap = abs(np.vdot(last, moves))
+                self.is_settled = bool(overlap < _UNRELATED * np.linalg.norm(last) * np.linalg.norm(moves))
+        self._last_moves = moves
+        self._means.append(float(moves.mean()) if self._spec.is_quantized else 0)
 
-    def tolerance(self, may_flip: bool, narrow: Narrow | None) -> Tolerance:
+    def tolerance(self, may_flip: bool, narrow: Narrow | None, systematic: Array | None) -> Tolerance:
+        """`systematic` is what the last operator may be off by in all elements at once."""
         runs, size = len(self._means), self._expected.size
         if self.is_discrete:
             tolerance = Tolerance(np.where(self._squares > 0, np.inf, 0))
@@ -54,6 +65,11 @@ class Spread:
             else:
                 floor = narrow.least_normal if narrow and self._spec.label == "f32" else self._least_normal
                 tolerance = Tolerance(np.minimum(greatest, self._own_bounds(runs)) + floor, (), rms_limit + floor)
+                if systematic is not None:
+                    least_rms = math.sqrt(np.square(systematic).mean())
+                    tolerance = Tolerance(
+                        np.maximum(tolerance.bound, systematic), (), max(rms_limit + floor, least_rms)
+                    )
         return tolerance.rated(self._expected, self._spec)
 
     @property

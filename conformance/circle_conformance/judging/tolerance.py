@@ -64,7 +64,9 @@ class Tolerance:
         values = np.abs(expected) if expected.dtype.kind == "c" else expected
         zero, finite = spec.zero_point if spec.is_per_tensor else 0, values[np.isfinite(values)]
         span = max(float(finite.max()), zero) - min(float(finite.min()), zero) if finite.size else math.inf
-        is_wide = bounds > max(span / 10, _FEW_LSB if spec.is_quantized else 2.0**-100)
+        if span < 2.0**-100 and expected.dtype.kind not in "biu":  # Floats that are all 0 have no range.
+            return self
+        is_wide = bounds > max(span / 10, _FEW_LSB if spec.is_quantized else 0)
         return replace(self, is_too_wide=bool(2 * np.count_nonzero(is_wide) > expected.size))
 
 

@@ -30,6 +30,8 @@ class Result:
     listed_kind: str | None = None
     listed_reason: str | None = None
     seconds: float = 0.0
+    margin: float = 0.0
+    """For a pass, the share of the allowed error that the runtime used."""
 
     @property
     def surprise(self) -> str | None:

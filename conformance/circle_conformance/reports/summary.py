@@ -20,7 +20,11 @@ def summary_lines(run: Run) -> Iterator[str]:
         more = f" and {len(others)} more of {first['operator']}" if others else ""
         yield f"{first['kind'].upper()} ({first['surprise']}): {first['id']}{more}"
         yield from (f"    {line}" for line in (first["detail"], first["reproduce"]) if line)
-    remarks = Counter(case["detail"] for case in run["cases"] if case["kind"] == "passed" and case["detail"])
+    passed = [case for case in run["cases"] if case["kind"] == "passed"]
+    if inexact := [case for case in passed if case.get("margin")]:
+        nearest = max(inexact, key=lambda case: case["margin"])
+        yield f"{len(inexact)} passed within a tolerance. Nearest to its limit is {nearest['id']}: {nearest['detail']}"
+    remarks = Counter(case["detail"] for case in passed if case["detail"] and not case.get("margin"))
     yield from (f"{count} passed: {remark}" for remark, count in remarks.most_common(_SKIP_REASONS_SHOWN))
     yield from _skip_lines(run)
     yield from left_out_lines(run)

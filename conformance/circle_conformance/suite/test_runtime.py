@@ -30,7 +30,8 @@ def test_runtime(recipe: Recipe, runner: Runner, settings: Settings, request: py
     label, verdict, reference = _outcome(recipe, runner, settings)
     entry = settings.known.expected(recipe.id, verdict.kind, lambda: reference or recipe.build())
     listed = (entry.kind, entry.reason) if entry else (None, None)
-    result = Result(recipe.id, recipe.operator, label, verdict.kind, verdict.detail, *listed)
+    margin = verdict.margin if verdict.kind == "passed" else 0.0
+    result = Result(recipe.id, recipe.operator, label, verdict.kind, verdict.detail, *listed, margin=margin)
     request.node.stash[RESULT] = result
     if settings.fails(result):  # The run is judged from the results. This is for -x and --maxfail.
         pytest.fail(f"{result.kind} ({result.surprise}): {result.detail}", pytrace=False)

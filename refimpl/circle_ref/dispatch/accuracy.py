@@ -1,5 +1,6 @@
 """How far a correct runtime's result may lie from ours, element by element."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -57,6 +58,8 @@ class Accuracy:
     """For each way to quantize a float input: the result, and how far inputs that lie on a tie can move it."""
     input_noise: Measure | None = None
     """For a hybrid kernel, the standard deviation of what quantizing its input adds."""
+    is_systematic: bool = False
+    """Whether all elements can err by the whole bound at once, as with a polynomial, but not with sums."""
 
     def quantized(self, approximation: Approximation) -> "Accuracy":
         return replace(self, approximation=approximation)
@@ -79,15 +82,28 @@ ROUNDED_ONCE = Accuracy("exact", None, one_rounding)
 
 
 def ulps(count: int) -> Accuracy:
-    return Accuracy(f"{count} ULP: 2 * {count} * u * |y|", lambda call: 2 * count * call.unit * np.abs(call.result))
+    description = f"{count} ULP: 2 * {count} * u * |y|"
+    return Accuracy(description, lambda call: 2 * count * call.unit * np.abs(call.result), is_systematic=True)
 
 
-ELEMENTWISE = Accuracy("16 * u * max(|y|, 1)", lambda call: 16 * call.unit * np.maximum(np.abs(call.result), 1))
+ELEMENTWISE = Accuracy(
+    "16 * u * max(|y|, 1)", lambda call: 16 * call.unit * np.maximum(np.abs(call.result), 1), is_systematic=True
+)
 
 
 def sum_error(terms: Array | int, magnitude: Array, unit: float) -> Array:
     """The error of a sum in any order. Beyond 256 terms the worst case is too unlikely to be a useful bound."""
     return np.where(np.less_equal(terms, 256), np.add(terms, 2), 16 * np.sqrt(terms)) * unit * magnitude
+
+
+def typical_of(bound: Measure, terms: Callable[[KernelCall], int]) -> Measure:
+    """The noise that goes with a bound which follows from sums of K terms. It grows as `sqrt(K / 8)`, not as K."""
+
+    def noise(call: KernelCall) -> Array:
+        count = max(terms(call), 8)
+        return bound(call) * (math.sqrt(count / 8) / sum_error(count, np.ones(()), 1))
+
+    return noise
 
 
 def rerun_on(call: KernelCall, change: Callable[[str, Array], Array]) -> Array:

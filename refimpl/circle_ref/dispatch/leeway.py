@@ -18,7 +18,7 @@ _SHORT_MULTIPLIER = 2.0**-15
 
 
 class Leeway:
-    """For one result. Where `unit` is given, it replaces the unit roundoff of the result's type."""
+    """For one result. Where `unit` is given, it is that of a narrower type, in which the result is computed."""
 
     def __init__(self, kernel: BoundKernel, inputs: Sequence[Operand | None], position: int, result: Array) -> None:
         self._kernel, self._inputs, self._position, self._result = kernel, inputs, position, result
@@ -39,9 +39,12 @@ class Leeway:
         bound = kernel.choice.kernel.accuracy.bound
         if bound is None or not self.is_float:
             return None
+        call, noise = self._call(kernel, unit), kernel.choice.kernel.accuracy.noise
+        error = _finite(bound(call))
+        if unit and noise:  # With so few bits, the worst case of a long sum would accept anything.
+            error = np.minimum(error, DEVIATIONS * _finite(noise(call)))
         # Runtimes may flush subnormal results to zero.
-        least_normal = types.precision_of(self.spec.dtype)[1]
-        return np.broadcast_to(_finite(bound(self._call(kernel, unit))) + least_normal, self._result.shape)
+        return np.broadcast_to(error + types.precision_of(self.spec.dtype)[1], self._result.shape)
 
     def noise(self, unit: float | None = None) -> Array | None:
         """The standard deviation of a float result's typical error. None if it has none."""
@@ -50,6 +53,10 @@ class Leeway:
             return _finite(accuracy.noise(self._call(self._kernel, unit)))
         bound = self.bound(unit)
         return None if bound is None else bound / DEVIATIONS
+
+    def systematic_error(self, unit: float | None = None) -> Array | None:
+        """The bound, where a correct kernel can be that far off in all elements at once."""
+        return self.bound(unit) if self._kernel.choice.kernel.accuracy.is_systematic else None
 
     @property
     def is_requantized(self) -> bool:
@@ -105,9 +112,9 @@ class Leeway:
         return max((float(np.abs(each - state.astype(np.float64)).max(initial=0)) for each in others), default=0)
 
     def on_real_numbers(self) -> Array | None:
-        """A truth value that an integer kernel gives, as it follows from the real numbers."""
+        """What an integer kernel gives if it dequantizes its operands to float32, and computes on those."""
         real = self._kernel.under("real") if self._kernel.choice.rule in ("litert", "luci") else None
-        return real and self._given_by(real)
+        return self._given_by(real) if real else None
 
     @cached_property
     def _hybrid(self) -> BoundKernel | None:
@@ -120,14 +127,16 @@ class Leeway:
 
         The weights may be dequantized, or the input quantized, symmetrically or not.
         """
-        real = self._hybrid and self._kernel.under("real")
+        real = self._kernel.under("real") if self._hybrid else None
         if not (self._hybrid and real):
             return
-        call, bound = self._call(real, unit), self._bound_of(real, unit)
+        call = real.call_of(self._inputs, self._position, None, unit)
+        bound = self._bound_of(real, unit)
         assert bound is not None
-        yield call.rerun(), bound
+        yield call.result, bound
         if quantized_inputs := real.choice.kernel.accuracy.quantized_inputs:
-            float_error = np.maximum(bound, self._bound_of(self._hybrid, unit) if self._is_blockwise else 2 * bound)
+            own = self._bound_of(self._hybrid, None) if self._is_blockwise else None
+            float_error = 2 * bound if own is None else np.maximum(bound, own)
             yield from ((result, float_error + doubt) for result, doubt in quantized_inputs(call))
             return
         for is_asymmetric in (False, True):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from circle_ref.dispatch import Accuracy, Array, KernelCall, Node, Quantized, QuantizedOutput, Real, Rule, kernel
-from circle_ref.dispatch.accuracy import sum_error
+from circle_ref.dispatch.accuracy import sum_error, typical_of
 from circle_ref.errors import require
 from circle_ref.model.types import FLOAT
 from circle_ref.quantization import fixed_point
@@ -28,7 +28,13 @@ def _l2_error(call: KernelCall) -> Array:
     return sum_error(call.result.shape[-1], size, call.unit) / 2 + 8 * call.unit * size
 
 
-@kernel("L2_NORMALIZATION", types=FLOAT, accuracy=Accuracy("(K / 2 + 9) * u * |y| for rows of K", _l2_error))
+@kernel(
+    "L2_NORMALIZATION",
+    types=FLOAT,
+    accuracy=Accuracy(
+        "(K / 2 + 9) * u * |y| for rows of K", _l2_error, typical_of(_l2_error, lambda call: call.result.shape[-1])
+    ),
+)
 def l2_normalization(x: Real, *, fused_activation_function: Activation) -> Real:
     """`x / max(sqrt(sum(x * x)), 1e-6)`, with the sum along the last axis. x has rank 1 or more."""
     return activate(x / np.maximum(np.sqrt(_sum_of_squares(x)), _LEAST_NORM), fused_activation_function)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from circle_ref.dispatch import Accuracy, Arithmetic, Array, KernelCall, Node, Operand, Real, TensorSpec, kernel
-from circle_ref.dispatch.accuracy import rerun_on, sum_error
+from circle_ref.dispatch.accuracy import rerun_on, sum_error, sum_noise
 from circle_ref.model.types import FLOAT, QUANTIZED
 from circle_ref.quantization.activation import Activation, activate, activate_quantized, is_clamp
 from circle_ref.quantization.rounding import divide_rounding
@@ -18,13 +18,20 @@ def _sums_and_counts(x: Array, window: Window, height: int, width: int) -> tuple
     return sums, pool(np.ones_like(x[:1, :, :, :1]), window, (height, width), np.add, 0)
 
 
-def _mean_error(call: KernelCall) -> Array:
+def _terms(call: KernelCall) -> int:
     _, height, width, _ = call.operands["x"].shape
-    terms = min(call.keywords["filter_height"], height) * min(call.keywords["filter_width"], width)
-    return sum_error(terms, rerun_on(call, lambda _, x: np.abs(x)), call.unit)
+    return min(call.keywords["filter_height"], height) * min(call.keywords["filter_width"], width)
 
 
-_MEAN = Accuracy("(K + 2) * u * M for a window of K elements, where M is the result for absolute values", _mean_error)
+def _mean_error(call: KernelCall) -> Array:
+    return sum_error(_terms(call), rerun_on(call, lambda _, x: np.abs(x)), call.unit)
+
+
+_MEAN = Accuracy(
+    "(K + 2) * u * M for a window of K elements, where M is the result for absolute values",
+    _mean_error,
+    lambda call: sum_noise(call, _terms(call)),
+)
 
 
 def _keeps_integers(node: Node) -> bool:

@@ -22,7 +22,7 @@ from circle_ref.dispatch import (
     Rule,
     kernel,
 )
-from circle_ref.dispatch.accuracy import sum_error
+from circle_ref.dispatch.accuracy import sum_error, sum_noise
 from circle_ref.errors import require_defined
 from circle_ref.limits import checked_shape
 from circle_ref.model.types import BOOL, NUMBER, QUANTIZED, is_float
@@ -50,6 +50,10 @@ def _term_count(x: Array, axes: Array) -> int:
 def _mean_error(call: KernelCall) -> Array:
     x, axes = call.operands["x"], call.operands["axes"]
     return sum_error(_term_count(x, axes) + 1, call.rerun(x=np.abs(x)), call.unit)
+
+
+def _mean_noise(call: KernelCall) -> Array:
+    return sum_noise(call, _term_count(call.operands["x"], call.operands["axes"]) + 1)
 
 
 def _product_error(call: KernelCall) -> Array:
@@ -84,7 +88,11 @@ def sum_quantized(x: Quantized, axes: Ints, *, output: QuantizedOutput, keep_dim
     return output.saturate(total + output.zero_point)
 
 
-@kernel("MEAN", types=NUMBER, accuracy=Accuracy("as for a sum of K + 1 terms, the last for the division", _mean_error))
+@kernel(
+    "MEAN",
+    types=NUMBER,
+    accuracy=Accuracy("as for a sum of K + 1 terms, the last for the division", _mean_error, _mean_noise),
+)
 def mean(x: Real, axes: Ints, *, keep_dims: bool) -> Real:
     """The mean over the axes, which are given as for SUM. For integers, the exact mean rounded towards zero.
 

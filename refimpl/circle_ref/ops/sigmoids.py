@@ -1,10 +1,11 @@
 """LOGISTIC and TANH."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from circle_ref.dispatch import ELEMENTWISE, Array, Node, Quantized, QuantizedOutput, Real, kernel
+from circle_ref.dispatch import ELEMENTWISE, Array, KernelCall, Node, Quantized, QuantizedOutput, Real, kernel
 from circle_ref.model.types import FLOAT
 from circle_ref.ops.common import approximations
 from circle_ref.quantization import fixed_point, transcendental
@@ -19,7 +20,12 @@ def logistic(x: Real) -> Real:
     return transcendental.logistic(x)
 
 
-@kernel("TANH", types=FLOAT, accuracy=ELEMENTWISE.quantized(approximations.SIGMOID))
+def _tanh_noise(call: KernelCall) -> Array:
+    """Near 0, the least precise common form is `2 * logistic(2 * x) - 1`, which errs by about u."""
+    return call.unit * (1 + 2 * np.abs(call.result))
+
+
+@kernel("TANH", types=FLOAT, accuracy=replace(ELEMENTWISE, noise=_tanh_noise).quantized(approximations.SIGMOID))
 def tanh(x: Real) -> Real:
     """The hyperbolic tangent of each element."""
     return np.tanh(x)

@@ -56,7 +56,12 @@ def _softmax_error(call: KernelCall) -> Array:
 
 
 def _softmax_noise(call: KernelCall) -> Array:
-    return call.result * (call.unit * (3 + math.sqrt(call.result.shape[-1]) / 2))
+    """The exponent of a small y is large, and so is the rounding error of that exponent."""
+    noise = np.log(call.result, out=np.zeros_like(call.result), where=call.result > 0)
+    noise -= 3 * (3 + math.sqrt(call.result.shape[-1]) / 2)
+    noise *= call.result
+    noise *= -call.unit / 3
+    return noise
 
 
 def _log_softmax_error(call: KernelCall) -> Array:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from circle_ref.dispatch import Accuracy, Array, Ints, KernelCall, Operand, Real, State, Weights, kernel
-from circle_ref.dispatch.accuracy import sum_error
+from circle_ref.dispatch.accuracy import sum_error, typical_of
 from circle_ref.errors import require, require_defined
 from circle_ref.model import Operator
 from circle_ref.model.types import FLOAT
@@ -65,7 +65,11 @@ def _error(call: KernelCall) -> Array:
 @kernel(
     "ATTENTION",
     types=FLOAT,
-    accuracy=Accuracy("the bound (K + 2) * u * M of each sum, carried through the later stages to first order", _error),
+    accuracy=Accuracy(
+        "the bound (K + 2) * u * M of each sum, carried through the later stages to first order",
+        _error,
+        typical_of(_error, lambda call: call.result.size),
+    ),
     source="the source of onert, whose released wheels predate it",
 )
 def attention(

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from circle_ref.dispatch import LUCI, Accuracy, Array, KernelCall, Real, Weights, kernel
-from circle_ref.dispatch.accuracy import sum_error
+from circle_ref.dispatch.accuracy import sum_error, typical_of
 from circle_ref.errors import require
 from circle_ref.model.types import FLOAT
 from circle_ref.quantization.activation import Activation, activate
@@ -40,7 +40,11 @@ def _rms_error(call: KernelCall) -> Array:
 @kernel(
     "RMS_NORM",
     types=FLOAT,
-    accuracy=Accuracy("((K / 2 + 9) * |y - beta| + 2 * |y|) * u for rows of K", _rms_error),
+    accuracy=Accuracy(
+        "((K / 2 + 9) * |y - beta| + 2 * |y|) * u for rows of K",
+        _rms_error,
+        typical_of(_rms_error, lambda call: call.result.shape[-1]),
+    ),
     source=LUCI,
 )
 def rms_norm(x: Real, gamma: Weights, beta: Weights | None, *, epsilon: float) -> Real:
@@ -80,6 +84,7 @@ def _instance_error(call: KernelCall) -> Array:
         "a * (d + |x - mean| * ((K / 2 + 9) * u + d**2 / (2 * s))) + 4 * u * (a * |x| + |beta|) for instances of K,"
         " where s = variance + epsilon, a = |gamma| / sqrt(s) and d = (K + 2) * u * mean(|x|)",
         _instance_error,
+        typical_of(_instance_error, lambda call: _count(call.result, _instance_axes(call.result)[1])),
     ),
     source=LUCI,
 )
