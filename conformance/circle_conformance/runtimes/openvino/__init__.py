@@ -15,8 +15,14 @@ sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 
 import openvino  # noqa: E402
 
-# By default it computes in bfloat16 where the processor has that type, and quantizes the inputs of dense layers.
-_SETTINGS = {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0, "INFERENCE_NUM_THREADS": 1}
+_SETTINGS = {
+    "INFERENCE_NUM_THREADS": 1,
+    # By default it computes in bfloat16 where the processor has that type, and quantizes the inputs of dense layers.
+    "INFERENCE_PRECISION_HINT": "f32",
+    "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0,
+    # Quantized operators run in float32. Its 8-bit kernels saturate pairs of products on processors without VNNI.
+    "LP_TRANSFORMS_MODE": False,
+}
 
 
 @cache
