@@ -100,6 +100,8 @@ def weighted(
     operand = bias_of(g, form, x, weights, real) if bias else None
     low, high = g.stream.uniform((2,), 5, 8.5).tolist()
     options.setdefault("out", result_type(g, form.x, (-low, high + 2 * lift), activation))
+    if form.bias == "qi32":  # The converter states it, and tf.lite goes by that and not by the bias.
+        options["quantized_bias_type"] = "INT32"
     operands = [] if operand is None and op not in (CONV, DENSE) else [operand]
     return layer(g, op, x, weights, *operands, fused_activation_function=activation, **options)
 
