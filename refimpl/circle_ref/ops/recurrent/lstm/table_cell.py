@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from circle_ref.dispatch import Array, Operand, Rule, State
-from circle_ref.ops.recurrent.integers import float32_ratio, integer_sums
+from circle_ref.ops.recurrent.integers import integer_sums
 from circle_ref.ops.recurrent.lstm.integer_cells import Q0, Q3, IntegerCell, int16
 from circle_ref.ops.recurrent.lstm.layer import Gate
 from circle_ref.quantization.lookup_tables import logistic_int16, tanh_int16
@@ -25,7 +25,7 @@ class TableCell(IntegerCell):
 
     def _product(self, rows: Array, scale: float, weights: Operand, bias: Array | int) -> Array:
         accumulator = integer_sums(rows, weights.values) + bias
-        return int16(requantize(accumulator, float32_ratio(scale, weights.scale, Q3), self.sum_rule))
+        return int16(requantize(accumulator, scale * weights.scale / Q3, self.sum_rule))
 
     def sigmoid(self, sums: Array) -> Array:
         return logistic_int16(3 * sums)
