@@ -144,6 +144,12 @@ def test_a_case_beyond_the_range_of_float16_is_skipped():
     assert (verdict.kind, "leaves the range of float16" in verdict.detail) == ("skipped", True)
 
 
+def test_rounded_outputs_pass_where_the_tolerance_is_too_wide_for_others():
+    x = -np.linspace(5, 6, 9, dtype=np.float32)
+    reference, y = one_operator("LOGISTIC", x), 1 / (1 + np.exp(-x))
+    assert [kind(reference, each, HALF) for each in (y.astype(np.float16), y * 1.05)] == ["passed", "skipped"]
+
+
 def test_errors_that_could_cancel_are_still_allowed():
     b, x = circle_ref.Builder(), [normal(0, 1000), normal(1, 1000)]
     terms, y = [b.tensor("FLOAT32"), b.tensor("FLOAT32")], b.tensor("FLOAT32")
@@ -193,7 +199,7 @@ def test_an_allowed_error_that_tests_nothing_is_no_pass():
 class Truncating(Runner):
     """Its last FULLY_CONNECTED rounds down."""
 
-    def run(self, case, model, expected):
+    def run(self, case, model, expected):  # noqa: ARG002
         def truncate(event):
             if event.operator.outputs == model.subgraphs[0].outputs:
                 x, weights = (each.real for each in event.inputs[:2])
@@ -232,18 +238,22 @@ def candidates(name):
         return int8_layers(2), ANY, [(nudged(int8_layers(2)), "passed"), (y + 1, "wrong")]
     if name == "too wide":
         return too_noisy(), ANY, [(too_noisy().outputs[0][0], "passed"), (nudged(too_noisy()), "skipped")]
+    if name == "narrow band":
+        reference = one_operator("LOGISTIC", -np.linspace(5, 6, 9, dtype=np.float32))
+        y = reference.outputs[0][0]
+        return reference, HALF, [(y.astype(np.float16), "passed"), (y * 1.05, "skipped"), (y + 1, "wrong")]
     ((tolerance,),), y = float_layers(2).tolerances(HALF), float_layers(2).outputs[0][0]
     right = in_numpy(2, Narrow.of(HALF).rounded)
     return float_layers(2), HALF, [(right, "passed"), (y + 0.9 * tolerance.bound, "wrong"), (y * np.nan, "wrong")]
 
 
-@pytest.mark.parametrize("name", ["bands", "mean", "too wide", "rms"])
+@pytest.mark.parametrize("name", ["bands", "mean", "too wide", "narrow band", "rms"])
 def test_an_export_and_its_c_header_give_the_same_verdicts(tmp_path, name):
     reference, comparison, pairs = candidates(name)
     dtype = reference.outputs[0][0].dtype
     outputs = [np.clip(y, -128, 127).astype(dtype) for y, _ in pairs]
     manifest = export(tmp_path / "out", [reference], "c", comparison)
-    assert manifest["cases"][0].get("too_wide", False) == (name == "too wide")
+    assert manifest["cases"][0].get("too_wide", False) == (name in ("too wide", "narrow band"))
     stored = StoredReference(exported_recipes(tmp_path / "out")[0].build())
     (tmp_path / "main.c").write_text(PROGRAM)
     flags = ["-std=c99", "-Ofast", "-Wall", "-Wextra", "-Werror"]

@@ -30,7 +30,7 @@ typedef struct {
   double rms;   /* the greatest root mean square of the errors; 0 for no limit */
   int has_mean; /* whether the mean signed error must lie between the next two */
   double least_mean, greatest_mean;
-  int is_too_wide; /* whether the bounds span over a tenth of the output's range */
+  int is_too_wide; /* whether the bounds span over a tenth of the output's range; then only the first band passes */
 } circle_limits;
 
 /* An initializer of a circle_tensor may leave out its limits. */
@@ -177,9 +177,13 @@ static inline double circle_from_center(const circle_tensor *expected, const voi
   return a == CIRCLE_FAR || b == CIRCLE_FAR ? CIRCLE_FAR : fabs(a - b);
 }
 
+static inline int circle_is_in_band(const circle_tensor *expected, const void *got, size_t band, size_t at) {
+  return circle_from_center(expected, got, band, at) <= circle_allowed(expected->limits->bands[band].radius, at);
+}
+
 static inline int circle_is_in_a_band(const circle_tensor *expected, const void *got, size_t at) {
   for (size_t k = 0; expected->limits && k < expected->limits->band_count; k++)
-    if (circle_from_center(expected, got, k, at) <= circle_allowed(expected->limits->bands[k].radius, at)) return 1;
+    if (circle_is_in_band(expected, got, k, at)) return 1;
   return 0;
 }
 
@@ -217,7 +221,9 @@ static inline size_t circle_count_wrong(const circle_tensor *expected, const voi
 static inline int circle_is_untested(const circle_tensor *expected, const void *got, size_t bytes) {
   if (!expected->limits || !expected->limits->is_too_wide || circle_count_wrong(expected, got, bytes)) return 0;
   for (size_t at = 0; at < expected->count; at++)
-    if (circle_error(expected->type, got, expected->data, at) > 0) return 1;
+    if (circle_error(expected->type, got, expected->data, at) > 0 &&
+        !(expected->limits->band_count && circle_is_in_band(expected, got, 0, at)))
+      return 1;
   return 0;
 }
 

@@ -104,7 +104,8 @@ class Noise:
         from_float = any(each and each.spec.label in types.FLOAT for each in event.inputs)
         if self._mode == EXACT and not (from_float and (self.has_moved or self._narrow)):
             return
-        if self._is_small or (leeway.is_approximated and values.itemsize > 1):
+        is_precise = self._is_small or (leeway.is_approximated and values.itemsize > 1)
+        if is_precise:
             real, approximation = leeway.real_valued()
         else:  # The fraction that was rounded away could be any.
             real = values + self._drawn(_pools()[1], values.shape)
@@ -112,8 +113,12 @@ class Noise:
         reach = (_NEAR_A_TIE if self._mode == EXACT else TWO_ROUNDINGS - 0.5) + np.minimum(approximation, 2**16)
         if self._narrow and from_float:
             reach = reach + 2 * self._narrow.unit * (np.abs(real) + np.abs(spec.zero_points).max(initial=0))
-        draws = self._leaning * (1 + 2**-20) or (self._normal(values.shape) * 0.7).clip(-self._gain, self._gain)
-        moved = np.rint(values + draws if self._mode == ONE_STEP and self._is_small else real + reach * draws)
+        draws = self._leaning * (1 + 2**-20) or (self._normal(values.shape) * (0.7 if is_precise else 0.4)).clip(
+            -self._gain, self._gain
+        )
+        moved = np.rint(values + draws if self._mode == ONE_STEP else real + reach * draws)
+        if not is_precise:  # Most values at an end of the range were clamped, and so not rounded at all.
+            moved = np.where((values == spec.limits[0]) | (values == spec.limits[1]), values, moved)
         self.may_flip |= self._mode != EXACT or bool((np.abs(real - values) > 0.5 - reach).any())
         event.outputs[position], self.has_moved = spec.saturate(moved), True
         for at, state in event.updates.items():

@@ -8,7 +8,7 @@ from circle_conformance.judging.compare import distances, widened
 from circle_conformance.judging.comparison import ANY_ROUNDING, ONE_STEP, Comparison
 from circle_conformance.judging.precision import Narrow, takes_float32
 from circle_conformance.judging.tolerance import Band, Tolerance
-from circle_ref.inner import Event, Leeway
+from circle_ref.inner import PRESETS, Event, Leeway
 from circle_ref.model.types import Array
 
 TWO_ROUNDINGS = 0.75
@@ -19,19 +19,22 @@ _ENOUGH_FOR_A_MEAN = 32
 def operator_tolerance(event: Event, position: int, comparison: Comparison) -> Tolerance:
     leeway, result = event.leeway(position), event.outputs[position]
     narrow = Narrow.of(comparison) if leeway.spec.label == "f32" or takes_float32(event.inputs) else None
+    narrowest = narrow.around(result) if narrow else None
     if leeway.is_requantized and (narrow or comparison.mode == ANY_ROUNDING):
         tolerance = _any_rounding(event, leeway, result, narrow)
+        narrowest = Band(tolerance.bands[0].centre, np.asarray(TWO_ROUNDINGS))
     elif leeway.is_float:
         tolerance = _of_float(event, leeway, result, comparison, narrow)
     elif result.dtype.kind in "biu" and (narrow or comparison.mode == ANY_ROUNDING):
         # A comparison, an index or a cast has no nearby value: it follows from one set of operands or another.
-        others = _for_rounded_operands(event, leeway, narrow) if narrow else [leeway.on_real_numbers()]
-        tolerance = Tolerance(bands=tuple(Band(widened(each), np.zeros(())) for each in others if each is not None))
+        others = _for_rounded_operands(event, leeway, narrow) if narrow else map(leeway.in_arithmetic, PRESETS)
+        differing = (each for each in others if each is not None and (each != result).any())
+        tolerance = Tolerance(bands=tuple(Band(widened(each), np.zeros(())) for each in differing))
     else:
         tolerance = Tolerance()
     if leeway.is_requantized and comparison.mode == ONE_STEP:
         tolerance = Tolerance(np.ones(()), tolerance.bands)
-    return tolerance.rated(result, leeway.spec)
+    return tolerance.rated(result, leeway.spec, narrowest)
 
 
 def _for_rounded_operands(event: Event, leeway: Leeway, narrow: Narrow) -> list[Array]:
@@ -68,7 +71,7 @@ def _any_rounding(event: Event, leeway: Leeway, result: Array, narrow: Narrow | 
     if low < 0 and "fused_activation_function" in event.choice.node.options:
         bound = np.maximum(bound, low + 1 - centre)  # The clamp may be symmetric.
     band = Band(centre, bound + approximation)
-    simulated = leeway.on_real_numbers() if _has_large_bias(event) else None
+    simulated = leeway.in_arithmetic("real") if _has_large_bias(event) else None
     if simulated is not None and (np.abs(simulated - centre) > band.bound).any():
         return Tolerance(bands=(band, Band(widened(simulated), np.zeros(()))))
     if result.itemsize > 1 or result.size < _ENOUGH_FOR_A_MEAN:

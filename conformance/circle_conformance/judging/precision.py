@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from circle_conformance.judging.comparison import Comparison
+from circle_conformance.judging.tolerance import Band
 from circle_ref.inner import Operand
 from circle_ref.model import types
 from circle_ref.model.types import Array
@@ -28,6 +29,13 @@ class Narrow:
     def rounded(self, values: Array) -> Array:
         with np.errstate(over="ignore"):
             return values.astype(self.dtype).astype(np.float32) if values.dtype == np.float32 else values
+
+    def around(self, values: Array) -> Band | None:
+        """What float32 values become if they are stored in this type."""
+        if values.dtype != np.float32:
+            return None
+        centre = values.astype(np.float64)
+        return Band(centre, 2 * self.unit * np.nan_to_num(np.maximum(np.abs(centre), self.least_normal), posinf=0))
 
     def overflows(self, values: Array) -> bool:
         if values.dtype != np.float32 or not values.size:

@@ -47,30 +47,36 @@ class Spread:
 
     def tolerance(self, may_flip: bool, narrow: Narrow | None, systematic: Array | None) -> Tolerance:
         """`systematic` is what the last operator may be off by in all elements at once."""
-        runs, size = len(self._means), self._expected.size
+        runs = len(self._means)
         if self.is_discrete:
             tolerance = Tolerance(np.where(self._squares > 0, np.inf, 0))
         elif not (self._greatest or (runs and may_flip and self._spec.is_quantized)):
             return Tolerance()
+        elif self._spec.is_quantized:
+            tolerance = self._of_integers(runs)
         else:
-            limit = _QUANTIZED_LIMIT if self._spec.is_quantized else _FLOAT_LIMIT
-            limit *= 1 + 16 / (runs * size)  # Few samples give a poor estimate.
-            rms, greatest = math.sqrt(self._squares.mean() / runs), limit * self._greatest
-            # One element may be at the bound, however small the others' errors are.
-            rms_limit = math.hypot(limit * rms, max(greatest, self._spec.is_quantized) / math.sqrt(size))
-            if self._spec.is_quantized:
-                drift = 4 * max(rms, 0.25) / math.sqrt(size)
-                mean = 1.5 * min(*self._means, -0.25) - drift, 1.5 * max(*self._means, 0.25) + drift
-                tolerance = Tolerance(np.asarray(float(max(math.floor(greatest), 1))), (), max(rms_limit, 0.6), mean)
-            else:
-                floor = narrow.least_normal if narrow and self._spec.label == "f32" else self._least_normal
-                tolerance = Tolerance(np.minimum(greatest, self._own_bounds(runs)) + floor, (), rms_limit + floor)
-                if systematic is not None:
-                    least_rms = math.sqrt(np.square(systematic).mean())
-                    tolerance = Tolerance(
-                        np.maximum(tolerance.bound, systematic), (), max(rms_limit + floor, least_rms)
-                    )
-        return tolerance.rated(self._expected, self._spec)
+            floor = narrow.least_normal if narrow and self._spec.label == "f32" else self._least_normal
+            greatest, rms = self._limits(runs, _QUANTIZED_LIMIT if may_flip else _FLOAT_LIMIT, 0)
+            least = np.zeros(()) if systematic is None else systematic
+            bound = np.maximum(np.minimum(greatest, self._own_bounds(runs)) + floor, least)
+            tolerance = Tolerance(bound, rms=max(rms + floor, math.sqrt(np.square(least).mean())))
+        return tolerance.rated(self._expected, self._spec, narrow.around(self._expected) if narrow else None)
+
+    def _rms(self, runs: int) -> float:
+        return math.sqrt(self._squares.mean() / runs)
+
+    def _limits(self, runs: int, limit: float, least: float) -> tuple[float, float]:
+        """For the greatest error, and for the RMS error. The second lets one element be at the first."""
+        size = self._expected.size
+        limit *= 1 + 16 / (runs * size)  # Few samples give a poor estimate.
+        greatest = max(limit * self._greatest, least)
+        return greatest, math.hypot(limit * self._rms(runs), greatest / math.sqrt(size))
+
+    def _of_integers(self, runs: int) -> Tolerance:
+        greatest, rms = self._limits(runs, _QUANTIZED_LIMIT, 1)
+        drift = 4 * max(self._rms(runs), 0.25) / math.sqrt(self._expected.size)
+        mean = 1.5 * min(*self._means, -0.25) - drift, 1.5 * max(*self._means, 0.25) + drift
+        return Tolerance(np.floor(np.asarray(greatest)), rms=max(rms, 0.6), mean=mean)
 
     @property
     def _least_normal(self) -> float:

@@ -34,6 +34,7 @@ class Tolerance:
     mean: tuple[float, float] | None = None
     """The least and the greatest mean of the signed errors."""
     is_too_wide: bool = False
+    """If so, only the expected value passes, or one in the first band, which is then a narrow one."""
 
     def reach(self, expected: Array) -> Array:
         """For each element, the furthest from the expected one that is accepted."""
@@ -54,8 +55,11 @@ class Tolerance:
             mean=self.mean and (self.mean[0] - most, self.mean[1] + most),
         )
 
-    def rated(self, expected: Array, spec: TensorSpec) -> "Tolerance":
-        """With `is_too_wide` set if most elements may be off by over a tenth of the range, which includes 0."""
+    def rated(self, expected: Array, spec: TensorSpec, narrowest: Band | None) -> "Tolerance":
+        """With `is_too_wide` set if most elements may be off by over a tenth of the range, which includes 0.
+
+        `narrowest` holds the results that are merely rounded, and so pass in any case.
+        """
         if not expected.size or expected.dtype.kind == "O":
             return self
         bounds = np.broadcast_to(
@@ -67,7 +71,11 @@ class Tolerance:
         if span < 2.0**-100 and expected.dtype.kind not in "biu":  # Floats that are all 0 have no range.
             return self
         is_wide = bounds > max(span / 10, _FEW_LSB if spec.is_quantized else 0)
-        return replace(self, is_too_wide=bool(2 * np.count_nonzero(is_wide) > expected.size))
+        if 2 * np.count_nonzero(is_wide) <= expected.size:
+            return self
+        if self.bands and narrowest is None:
+            narrowest = Band(widened(expected), np.zeros(()))
+        return replace(self, bands=(narrowest, *self.bands) if narrowest else (), is_too_wide=True)
 
 
 Tolerances = list[list[Tolerance]]
@@ -90,11 +98,18 @@ def verdict_on(got: Calls, expected: Calls, tolerances: Callable[[], Tolerances 
             if problem:
                 return Verdict("wrong", f"{place}: {problem}", share)
             used = max(used, share)
-            if share and tolerance.is_too_wide:
+            if share and _is_untested(np.asarray(array), wanted, tolerance):
                 untested = untested or f"{place}: {TOO_WIDE}"
     if untested:
         return Verdict("skipped", untested, used)
     return Verdict("passed", f"the error is {used:.0%} of what is allowed", used)
+
+
+def _is_untested(got: Array, expected: Array, tolerance: Tolerance) -> bool:
+    if not (tolerance.is_too_wide and tolerance.bands):
+        return tolerance.is_too_wide
+    centre, bound = tolerance.bands[0]
+    return bool(((errors(got, expected) > 0) & (_apart(got, centre) > bound)).any())
 
 
 def _used(got: Array, expected: Array, tolerance: Tolerance) -> tuple[float, str | None]:

@@ -111,10 +111,12 @@ class Leeway:
         others = (kernel(self._inputs)[1].get(position, state) for kernel in kernels)
         return max((float(np.abs(each - state.astype(np.float64)).max(initial=0)) for each in others), default=0)
 
-    def on_real_numbers(self) -> Array | None:
-        """What an integer kernel gives if it dequantizes its operands to float32, and computes on those."""
-        real = self._kernel.under("real") if self._kernel.choice.rule in ("litert", "luci") else None
-        return self._given_by(real) if real else None
+    def in_arithmetic(self, preset: str) -> Array | None:
+        """The result in another arithmetic. None if no arithmetic bears on it, or if that one has no result."""
+        other = self._kernel.under(preset) if self._kernel.choice.rule != "plain" else None
+        with suppress(CircleError):
+            return self._given_by(other) if other else None
+        return None
 
     @cached_property
     def _hybrid(self) -> BoundKernel | None:
