@@ -122,7 +122,7 @@ def _against_runtime(case: Case, options: argparse.Namespace) -> tuple[bool, lis
             hints[hint] = [whole]
     _show([whole], always=True)
     _show(rows)
-    if whole.kind == "skipped" and not whole.margin and not any(row.kind == "passed" or row.diverges for row in rows):
+    if whole.kind == "skipped" and not any(row.kind == "passed" or row.diverges for row in rows):
         raise InvalidInputError(f"nothing could be compared: {whole.detail}")
     summary = summarized(whole, rows, hints)
     if references or holds_anything(out):  # The cases of an earlier run must not pass for this one's.
