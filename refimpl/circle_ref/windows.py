@@ -86,6 +86,14 @@ def _windows(x: Array, sweeps: Sequence[Sweep], fill: float) -> Array:
     return x.transpose(0, *range(1, 2 * rank, 2), *range(2, 2 * rank + 1, 2), -1)
 
 
+def windows_of(x: Array, window: Window, sizes: Shape, fill: float) -> Array:
+    """[N, rows, columns, *sizes, C]: each window of x [N, H, W, C], with `fill` in the padding."""
+    require_rank(x, "the input", 4)
+    sweeps = window.sweeps(x.shape[1:3], sizes)
+    checked_shape((len(x), *(max(sweep.positions, sweep.size) * sweep.taps for sweep in sweeps), x.shape[3]))
+    return _windows(x, sweeps, fill)
+
+
 def pool(x: Array, window: Window, sizes: Shape, combine: np.ufunc, neutral: float) -> Array:
     """Combine the elements of each window of x [N, H, W, C], channel by channel. Padding holds the neutral value."""
     require_rank(x, "the input", 4)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from circle_ref.dispatch.declaration import Kernel
+from circle_ref.dispatch.declaration import Kernel, Struct
 from circle_ref.errors import UnsupportedError, require
 from circle_ref.formats.flexbuffer import decode_map
 from circle_ref.model import Operator
@@ -31,8 +31,22 @@ def decoded_options(operator: Operator) -> dict[str, Any]:
     return decode_map(option_bytes(operator), "custom options")
 
 
+def _struct_options(data: bytes, fields: Struct) -> dict[str, Any]:
+    size = 4 * len(fields)
+    require(len(data) >= size, f"its custom options must hold {', '.join(fields)} in {size} bytes, not {len(data)}")
+    options: dict[str, Any] = {}
+    for (name, enum), number in zip(fields.items(), np.frombuffer(data[:size], "<i4").tolist(), strict=True):
+        if enum:
+            known = ", ".join(f"{value} ({meaning})" for value, meaning in enum.items())
+            require(number in enum, f"option {name} must be one of {known}, not {number}")
+        options[name] = enum[number] if enum else number
+    return options
+
+
 def checked_options(operator: Operator, kernel: Kernel) -> dict[str, Any]:
     """The decoded options, once each that the kernel takes has the type that its annotation gives."""
+    if kernel.struct:
+        return _struct_options(option_bytes(operator), kernel.struct)
     options, annotations = decoded_options(operator), typing.get_type_hints(kernel.function)
     for name in sorted(options.keys() & kernel.keywords.keys()):
         value, wanted = options[name], annotations[name]

@@ -20,6 +20,9 @@ from circle_ref.quantization.tensors import Operand, State, TensorSpec
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+Struct = Mapping[str, Mapping[int, str] | None]
+"""The int32 fields that a struct begins with, in order. An enum has the names of its values, and a number None."""
+
 LITERT = "LiteRT's reference kernel"
 LUCI = "luci-interpreter"
 
@@ -64,6 +67,7 @@ class Kernel:
     rule: str | None = None
     source: str = LITERT
     ignores: Mapping[str, str] = field(default_factory=dict)
+    struct: Struct | None = None
 
     @cached_property
     def _signature(self) -> inspect.Signature:
@@ -139,6 +143,7 @@ def kernel(
     rule: str | None = None,
     source: str = LITERT,
     ignores: Mapping[str, str] | None = None,
+    struct: Struct | None = None,
 ) -> Callable[[F], F]:
     """Declare a function as the meaning of an operator for some types. Its docstring is the specification.
 
@@ -152,13 +157,14 @@ def kernel(
               "litert" is implied when all types are quantized, unless the kernel says "real" or "plain".
     source:   where the definition comes from.
     ignores:  for each option that has no effect on the result, the reason.
+    struct:   for a custom operator whose options are a C struct and no FlexBuffers map, the fields.
     """
     labels = frozenset(types)
     if rule is None and labels and all(label.startswith("q") for label in labels):
         rule = "litert"
 
     def declare(function: F) -> F:
-        declared = Kernel(operator, function, labels, accuracy, main, when, rule, source, ignores or {})
+        declared = Kernel(operator, function, labels, accuracy, main, when, rule, source, ignores or {}, struct)
         for earlier in _KERNELS.get(operator, ()):
             _check_order(earlier, declared)
         _KERNELS.setdefault(operator, []).append(declared)

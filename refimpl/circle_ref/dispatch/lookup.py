@@ -16,6 +16,15 @@ MEANINGLESS = {
 }
 """The codes that are refused, and why."""
 
+COMPILED = {
+    "edgetpu-custom-op": "the Edge TPU compiler",
+    "ethos-u": "Vela, for an Ethos-U",
+    "DISPATCH_OP": "a compiler plugin of LiteRT",
+    "NeutronGraph": "NXP's Neutron converter",
+    "vsi-npu": "VeriSilicon's delegate",
+}
+"""The custom codes that hold an accelerator's machine code in place of a part of the graph, and what writes each."""
+
 DISPATCHING = ("CUSTOM", "STABLEHLO_CUSTOM_CALL")
 """The codes whose meaning is looked up under a name that the operator carries."""
 
@@ -76,6 +85,11 @@ def why_not_executable(operator: Operator) -> str:
         return f"{operator.name} ({MEANINGLESS[operator.name]})" if operator.name in MEANINGLESS else operator.name
     if not (name := _custom_name(operator)):
         return f"{operator.name} (the file gives it no name to look a kernel up by)"
+    if name in COMPILED:
+        return (
+            f"{operator.name} {name!r} (it holds code that was compiled by {COMPILED[name]}; "
+            "the model from before compilation is needed)"
+        )
     return (
         f"{operator.name} {name!r} (register one with @circle_ref.custom_kernel({name!r}); "
         f"the commands find it through an entry point in the group {ENTRY_POINT_GROUP})"

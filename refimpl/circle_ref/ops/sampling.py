@@ -8,7 +8,7 @@ from circle_ref.dispatch import Array, Context, Ints, Real, TensorSpec, kernel, 
 from circle_ref.errors import require, require_defined
 from circle_ref.limits import checked_shape
 from circle_ref.model.types import FLOAT32
-from circle_ref.ops.common.philox import WORDS_PER_BLOCK, philox_blocks
+from circle_ref.ops.common.philox import WORDS_PER_BLOCK, fractions_of, philox_blocks
 from circle_ref.ops.common.ranking import stored_positions
 from circle_ref.shapes import require_rank, single
 
@@ -29,7 +29,7 @@ def random_uniform(shape: Ints, *, seed: int, seed2: int, place: Place, context:
     sizes = _sizes(shape)
     count = math.prod(sizes)
     words = _Stream(seed, seed2, place, context).draw(count)
-    return _fractions(words[:count]).astype(np.float32).reshape(sizes)
+    return fractions_of(words[:count]).astype(np.float32).reshape(sizes)
 
 
 @kernel("RANDOM_STANDARD_NORMAL", types=FLOAT32, main="output", accuracy=ulps(3))
@@ -40,7 +40,7 @@ def random_standard_normal(shape: Ints, *, seed: int, seed2: int, place: Place, 
     """
     sizes = _sizes(shape)
     count = math.prod(sizes)
-    a, b = _fractions(_Stream(seed, seed2, place, context).draw(count)).reshape(-1, 2).T
+    a, b = fractions_of(_Stream(seed, seed2, place, context).draw(count)).reshape(-1, 2).T
     radius = np.sqrt(-2 * np.log(np.maximum(a, 1e-7)))
     angle = (2 * np.pi * b).astype(np.float32).astype(np.float64)
     pairs = np.stack([radius * np.sin(angle), radius * np.cos(angle)], axis=1)
@@ -94,7 +94,3 @@ class _Stream:
 def _sizes(shape: Array) -> tuple[int, ...]:
     require_rank(shape, "shape", 1)
     return checked_shape(shape)
-
-
-def _fractions(words: Array) -> Array:
-    return words % 2**23 / 2**23

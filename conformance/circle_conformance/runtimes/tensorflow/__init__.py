@@ -26,6 +26,7 @@ from circle_ref.model.types import Array
 _OPERATORS = {
     "CUSTOM.AddV2": ("AddV2", "x y"),
     "CUSTOM.All": ("All", "input axis"),
+    "CUSTOM.AudioSpectrogram": ("AudioSpectrogram", "input"),
     "CUSTOM.BatchMatMulV2": ("BatchMatMulV2", "x y"),
     "CUSTOM.BroadcastTo": ("BroadcastTo", "input shape"),
     "CUSTOM.Erf": ("Erf", "x"),
@@ -33,7 +34,9 @@ _OPERATORS = {
     "CUSTOM.MatMul": ("MatMul", "a b"),
     "CUSTOM.MatrixBandPart": ("MatrixBandPart", "input num_lower num_upper"),
     "CUSTOM.MaxPoolWithArgmax": ("MaxPoolWithArgmax", "input"),
+    "CUSTOM.Mfcc": ("Mfcc", "spectrogram sample_rate"),
     "CUSTOM.SplitV": ("SplitV", "value size_splits axis"),
+    "CUSTOM.StatelessRandomUniform": ("StatelessRandomUniform", "shape seed"),
     "RANDOM_STANDARD_NORMAL": ("RandomStandardNormal", "shape"),
     "RANDOM_UNIFORM": ("RandomUniform", "shape"),
     "RFFT2D": ("RFFT2D", "input fft_length"),

@@ -3,6 +3,8 @@
 from math import inf, nan
 from typing import Any
 
+import numpy as np
+
 from circle_recipes import Graph, Value, cases, quantized, rejects
 from circle_recipes.families.custom import encoded
 from circle_recipes.tensor_types import COMPLEXES, EVERY_TYPE, FLOATS, NUMBERS
@@ -142,3 +144,35 @@ def fills_with_the_zero_point(g: Graph) -> Value:
 @rejects("CUSTOM.MatrixBandPart", InvalidModelError, "one element", shape=[(3, 3)], limits=[((0, 0), 0), (0, (1, 1))])
 def bad_shape(g: Graph, shape: Shape, limits: tuple[Any, Any]) -> Value:
     return band(g, g.input("f32", shape), *limits)
+
+
+UNIFORM = "CUSTOM.StatelessRandomUniform"
+
+
+def uniform(g: Graph, shape: Value, seed: Value) -> Value:
+    return g.op(UNIFORM, shape, seed, out="f32", custom_options=encoded())
+
+
+@cases(UNIFORM, shape=[(1,), (4,), (2, 3, 5)], seed=[(0, 0), (7, 2**31 - 1)])
+@cases(UNIFORM, shape=[(6,)], seed=[(-1, 5), (5, -1)])
+def stream(g: Graph, shape: tuple[int, ...], seed: tuple[int, int]) -> Value:
+    return uniform(g, g.constant(shape), g.input("i32", values=seed))
+
+
+@cases(UNIFORM)
+def wide_seeds(g: Graph) -> Value:
+    return uniform(g, g.constant([6]), g.input("i64", values=[2**40 + 1, -(2**50)]))
+
+
+@cases(UNIFORM)
+def calls_repeat(g: Graph) -> Value:
+    seed = g.input("i32", values=[3, 4])
+    for values in ([3, 4], [3, 4], [4, 3]):
+        g.call(np.array(values, np.int32))
+    return uniform(g, g.constant([5]), seed)
+
+
+@rejects(UNIFORM, InvalidModelError, "seed must have shape [2]", shape=[(3,)], seed=[(1,), (1, 2, 3)])
+@rejects(UNIFORM, InvalidModelError, "has a negative size", shape=[(-1,)], seed=[(1, 2)])
+def bad_operand(g: Graph, shape: tuple[int, ...], seed: tuple[int, ...]) -> Value:
+    return uniform(g, g.constant(shape), g.input("i32", values=seed))

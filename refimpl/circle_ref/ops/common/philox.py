@@ -29,6 +29,11 @@ def philox_blocks(key: int, counter: int, count: int) -> Array:
     return np.stack([a, b, c, d], axis=1).astype(np.uint32)
 
 
+def fractions_of(words: Array) -> Array:
+    """Numbers in [0, 1) from the low 23 bits of each word."""
+    return words % 2**23 / 2**23
+
+
 def _counter_words(counter: int, count: int) -> list[Array]:
     """The four words of each counter, held in uint64 so that products keep their high half."""
     words = []

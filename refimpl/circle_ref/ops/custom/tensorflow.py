@@ -1,20 +1,24 @@
-"""TensorFlow operators that ONE's tools write as custom ones, and that are builtin operators or nearly so.
+"""TensorFlow operators that ONE takes as custom ones, and that are builtin operators or nearly so.
 
 The options T, Tidx and the like repeat the tensors' types, and are not read.
 """
+
+import math
 
 import numpy as np
 
 from circle_ref.dispatch import DOT_PRODUCT, Array, Ints, Moved, Real, TensorSpec, kernel, ulps
 from circle_ref.errors import require
-from circle_ref.model.types import ANY, BOOL, COMPLEX, FLOAT, NUMBER
+from circle_ref.limits import checked_shape
+from circle_ref.model.types import ANY, BOOL, COMPLEX, FLOAT, FLOAT32, NUMBER
 from circle_ref.ops.addition import add
+from circle_ref.ops.common.philox import WORDS_PER_BLOCK, fractions_of, philox_blocks
 from circle_ref.ops.joining import split_v
 from circle_ref.ops.reduction import reduce_all
 from circle_ref.ops.reshaping import broadcast_to
 from circle_ref.ops.weighted.batch_matmul import batch_matmul
 from circle_ref.quantization import transcendental
-from circle_ref.shapes import require_rank, single
+from circle_ref.shapes import require_rank, require_shape, single
 
 TENSORFLOW = "TensorFlow's operator"
 
@@ -76,3 +80,19 @@ def matrix_band_part(x: Moved, num_lower: Ints, num_upper: Ints, *, zero: Array)
     row, column = np.arange(x.shape[-2])[:, np.newaxis], np.arange(x.shape[-1])
     in_band = ((lower < 0) | (row - column <= lower)) & ((upper < 0) | (column - row <= upper))
     return np.where(in_band, x, zero)
+
+
+@kernel("CUSTOM.StatelessRandomUniform", types=FLOAT32, main="output", source=TENSORFLOW)
+def stateless_random_uniform(shape: Ints, seed: Ints) -> Real:
+    """Numbers in [0, 1) as RANDOM_UNIFORM draws them, from a stream that depends only on the two seeds.
+
+    The seeds are scrambled first. As 64-bit integers they are the lower and upper half of a counter, whose block
+    under the key 0x02461E293EC8F720 gives the stream's key and the upper half of its counter.
+    """
+    require_rank(shape, "shape", 1)
+    require_shape(seed, "seed", (2,))
+    sizes, (low, high) = checked_shape(shape), seed.astype(np.uint64).tolist()
+    a, b, c, d = philox_blocks(0x02461E293EC8F720, high << 64 | low, 1)[0].tolist()
+    count = math.prod(sizes)
+    words = philox_blocks(b << 32 | a, d << 96 | c << 64, math.ceil(count / WORDS_PER_BLOCK))
+    return fractions_of(words.ravel()[:count]).reshape(sizes)
