@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from circle_ref.dispatch.custom_options import call_text, checked_options
-from circle_ref.dispatch.declaration import Kernel, all_kernels, declared_kernels
+from circle_ref.dispatch.declaration import Kernel, declared_kernels
 from circle_ref.errors import InvalidModelError, UnsupportedError
 from circle_ref.model import Operator, Options, schema
 
@@ -30,6 +30,12 @@ DISPATCHING = ("CUSTOM", "STABLEHLO_CUSTOM_CALL")
 
 ENTRY_POINT_GROUP = "circle_ref.kernels"
 
+_RESERVED = frozenset(
+    {"AddV2", "All", "BatchMatMulV2", "BroadcastTo", "Erf", "FusedBatchNormV3", "MatMul", "MatrixBandPart"}
+    | {"MaxPoolWithArgmax", "SplitV", "TFLite_Detection_PostProcess", "mhlo.erf"}
+)
+"""The shipped kernels that no entry point replaces. A name that is added here displaces users' kernels."""
+
 _USER_KERNELS: dict[str, list[Kernel]] = {}
 """By custom code or call target. They are kept apart from the declared ones, which the suite and the docs describe."""
 
@@ -49,20 +55,23 @@ def definition_name(operator: Operator) -> str:
 
 
 def kernels_of(operator: Operator) -> list[Kernel]:
-    declared = declared_kernels(definition_name(operator))
+    return user_kernels_of(operator) or declared_kernels(definition_name(operator))
+
+
+def user_kernels_of(operator: Operator) -> list[Kernel]:
     if operator.name not in DISPATCHING:
-        return declared
+        return []
     name = _custom_name(operator)
-    if not declared and name not in _USER_KERNELS:
+    if name not in _RESERVED and name not in _USER_KERNELS:
         _load_entry_points()
-    return _USER_KERNELS.get(name, declared)
+    return _USER_KERNELS.get(name, [])
 
 
 @cache
 def _load_entry_points() -> None:
     """Import the installed packages' kernels.
 
-    They replace none that exists, because whether they are loaded at all depends on the models seen so far.
+    They replace no reserved or registered one, because the time of loading depends on the models seen so far.
     """
     from importlib.metadata import entry_points  # slow to import, and few models need it
 
@@ -75,8 +84,8 @@ def _load_entry_points() -> None:
                 source = f"entry point {entry.name!r} ({entry.value}) of {ENTRY_POINT_GROUP}"
                 raise UnsupportedError(f"{source} failed to load: {error!r}") from error
     finally:
-        for definition in all_kernels():
-            _USER_KERNELS.pop(definition.partition(".")[2], None)
+        for name in _RESERVED:
+            _USER_KERNELS.pop(name, None)
         _USER_KERNELS.update(earlier)
 
 
@@ -100,7 +109,7 @@ def options_of(operator: Operator) -> Mapping[str, Any]:
     """The operator's options. A missing table means the schema's defaults."""
     if operator.name == "CUSTOM":
         # A user's kernel decodes its options only if it takes any, since not every writer uses FlexBuffers.
-        return {} if _custom_name(operator) in _USER_KERNELS else checked_options(operator, kernels_of(operator)[0])
+        return {} if user_kernels_of(operator) else checked_options(operator, kernels_of(operator)[0])
     table, options = schema.options_table_of(operator.name), operator.options
     if options is not None and options.table.startswith(schema.UNKNOWN):
         raise UnsupportedError(f"its option table {options.table} is not in the schema")
