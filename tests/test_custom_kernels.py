@@ -196,6 +196,46 @@ def test_entry_points_load_late_and_only_add_names(tmp_path, monkeypatch):
     assert (result_of("Erf"), result_of("Other")) == before
 
 
+STOCK_PLUGIN = "import circle_ref\ncircle_ref.custom_kernel('MaxUnpooling2D')(lambda x, *_: 2 * x)"
+
+
+def test_a_users_kernel_wins_over_that_of_a_stock_runtime(tmp_path, monkeypatch):
+    install(tmp_path, "stock_kernels", STOCK_PLUGIN)
+    monkeypatch.syspath_prepend(tmp_path)
+    assert result_of("MaxUnpooling2D") == (2 * X).tolist()
+    custom_kernel("MaxUnpooling2D")(lambda x: -x)
+    assert result_of("MaxUnpooling2D") == (-X).tolist()
+
+
+@pytest.mark.parametrize("words", [["test"], ["export", "out"], ["golden", "check"]])
+def test_the_suite_keeps_the_shipped_kernel(tmp_path, words):
+    install(tmp_path, "stock_kernels", STOCK_PLUGIN)
+    command = [sys.executable, "-m", "circle_conformance", *words, "--op", "CUSTOM.MaxUnpooling2D"]
+    search_path = os.pathsep.join([str(tmp_path), *sys.path])
+    done = subprocess.run(command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": search_path}, capture_output=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("name", lookup.COMPILED)
+def test_compiled_code_asks_for_the_model_from_before_compilation(name):
+    with pytest.raises(circle_ref.UnsupportedError, match=f"'{name}'.*the model from before compilation is needed"):
+        result_of(name, b"\x7fELF")
+    custom_kernel(name)(lambda x: -x)
+    assert result_of(name, b"\x7fELF") == (-X).tolist()
+
+
+def test_mediapipes_indices():
+    """The suite has no case for them, because XNNPACK encodes them in another way."""
+    builder = circle_ref.Builder()
+    x = builder.input("FLOAT32", [1, 2, 6, 1])
+    builder.outputs = [builder.tensor("FLOAT32", [1, 1, 2, 1]) for _ in range(2)]
+    options = struct.pack("<10i", 1, 3, 2, 3, 2, 0, 0, 0, 0, 0)
+    builder.operator("CUSTOM", [x], builder.outputs, custom_code="MaxPoolingWithArgmax2D", custom_options=options)
+    rows = np.array([[1, 2, 3, 0, 0, 7], [4, 9, 5, 7, 0, 0]], np.float32)
+    maxima, indices = circle_ref.run(builder.build(), [rows.reshape(1, 2, 6, 1)])
+    assert (maxima.ravel().tolist(), indices.ravel().tolist()) == ([9, 7], np.float32([4.1, 2.1]).tolist())
+
+
 def test_broken_entry_point(tmp_path, monkeypatch):
     install(tmp_path, "broken_kernels", "import no_such_module")
     monkeypatch.syspath_prepend(tmp_path)

@@ -3,6 +3,7 @@
 import difflib
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -20,7 +21,7 @@ from circle_golden.store import Goldens
 from circle_recipes.catalog import Recipe, all_recipes
 from circle_recipes.graph import Case
 from circle_ref import CircleError, InvalidInputError, UnsupportedError
-from circle_ref.inner import ArithmeticSource
+from circle_ref.inner import ArithmeticSource, shipped_kernels_only
 from circle_ref.model import types
 
 
@@ -49,6 +50,10 @@ class Selection:
     @property
     def is_suite(self) -> bool:
         return not (self.recipes or self.exported)
+
+    def kernels(self) -> AbstractContextManager[None]:
+        """The block in which to run the cases. The suite's goldens hold for no user's kernel of the same name."""
+        return shipped_kernels_only() if self.is_suite else nullcontext()
 
     @cached_property
     def _found(self) -> tuple[list[Recipe], list[LeftOut]]:

@@ -9,7 +9,7 @@ from circle_ref.dispatch.accuracy import DEVIATIONS
 from circle_ref.dispatch.choosing import KernelChoice
 from circle_ref.dispatch.declaration import all_kernels
 from circle_ref.dispatch.leeway import Leeway
-from circle_ref.dispatch.lookup import definition_name
+from circle_ref.dispatch.lookup import definition_name, shipped_kernels_only
 from circle_ref.entry import Entry, Inputs, bound_inputs, entry_point, fits
 from circle_ref.execution.dumping import DUMP
 from circle_ref.execution.events import Event, Observer
@@ -83,6 +83,7 @@ __all__ = [
     "replacing",
     "require_no_input",
     "require_outside",
+    "shipped_kernels_only",
     "to_bytes",
     "with_feeds",
     "write_metadata",

@@ -71,7 +71,7 @@ def main(options: argparse.Namespace) -> int:
     has_calls = has_calls or options.feed or options.sliding_window or options.quantize_inputs
     recipes = [_one_model(options)] if has_calls else selection.cases
     comparison, is_shard = STRICT.but(options.compare, options.precision), options.shard[1] > 1
-    with Progress("cases", len(recipes)) as progress:
+    with selection.kernels(), Progress("cases", len(recipes)) as progress:
         passed_over = [] if has_calls else [*_refusals(selection), *selection.left_out]
         arithmetic = name_or_value(options.arithmetic)
         references = chain(passed_over, _references(selection, recipes, arithmetic, options.format, progress))

@@ -67,7 +67,7 @@ def _check(selection: Selection, store: Goldens) -> int:
             problem = str(error)
         return problem and f"{recipe.id}: {problem}"
 
-    with Progress("cases", len(selection.cases)) as progress:
+    with selection.kernels(), Progress("cases", len(selection.cases)) as progress:
         for problem in on_every_core(problem_of, selection.cases):
             problems += [problem] if problem else []
             progress.advance()
@@ -83,7 +83,7 @@ def _update(selection: Selection, store: Goldens, workers: Sequence[Worker]) -> 
     for recipe in selection.cases:
         recipes[recipe.operator].append(recipe)
     status = frame.SUCCESS
-    with Progress("cases", len(selection.cases)) as progress:
+    with selection.kernels(), Progress("cases", len(selection.cases)) as progress:
         for operator, orphans in _orphans(selection, store).items():
             old = store.of(operator)
             new = {id: golden for id, golden in old.items() if id not in orphans}

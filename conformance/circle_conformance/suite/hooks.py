@@ -48,10 +48,10 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
     return report
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="session", autouse=True)
 def settings(pytestconfig: pytest.Config) -> Iterator[Settings]:
     chosen = settings_of(pytestconfig)
-    with limited_by(Limits(**chosen.limits)):
+    with limited_by(Limits(**chosen.limits)), chosen.selection.kernels():
         yield chosen
 
 

@@ -1,6 +1,8 @@
 """From an operator in a file to the name of its definition, its kernels and its option values."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
@@ -39,6 +41,17 @@ _RESERVED = frozenset(
 _USER_KERNELS: dict[str, list[Kernel]] = {}
 """By custom code or call target. They are kept apart from the declared ones, which the suite and the docs describe."""
 
+_uses_user_kernels = ContextVar("uses_user_kernels", default=True)
+
+
+@contextmanager
+def shipped_kernels_only() -> Iterator[None]:
+    token = _uses_user_kernels.set(False)
+    try:
+        yield
+    finally:
+        _uses_user_kernels.reset(token)
+
 
 def register(name: str, kernels: list[Kernel]) -> None:
     _USER_KERNELS[name] = kernels
@@ -55,11 +68,11 @@ def definition_name(operator: Operator) -> str:
 
 
 def kernels_of(operator: Operator) -> list[Kernel]:
-    return user_kernels_of(operator) or declared_kernels(definition_name(operator))
+    return _user_kernels_of(operator) or declared_kernels(definition_name(operator))
 
 
-def user_kernels_of(operator: Operator) -> list[Kernel]:
-    if operator.name not in DISPATCHING:
+def _user_kernels_of(operator: Operator) -> list[Kernel]:
+    if operator.name not in DISPATCHING or not _uses_user_kernels.get():
         return []
     name = _custom_name(operator)
     if name not in _RESERVED and name not in _USER_KERNELS:
@@ -109,7 +122,7 @@ def options_of(operator: Operator) -> Mapping[str, Any]:
     """The operator's options. A missing table means the schema's defaults."""
     if operator.name == "CUSTOM":
         # A user's kernel decodes its options only if it takes any, since not every writer uses FlexBuffers.
-        return {} if user_kernels_of(operator) else checked_options(operator, kernels_of(operator)[0])
+        return {} if _user_kernels_of(operator) else checked_options(operator, kernels_of(operator)[0])
     table, options = schema.options_table_of(operator.name), operator.options
     if options is not None and options.table.startswith(schema.UNKNOWN):
         raise UnsupportedError(f"its option table {options.table} is not in the schema")

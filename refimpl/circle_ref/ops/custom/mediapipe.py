@@ -24,9 +24,9 @@ def transposed_convolution_with_bias(
 
     The options are `padding` (1 for SAME, 2 for VALID), `stride_w` and `stride_h`, as little-endian int32.
 
-    The output has the height and width that its tensor declares, if a CONV_2D over them has H by W windows. Otherwise
-    its height is `(H - 1) * stride + height`, where SAME counts at most `(H - 1) % stride + 1` of `height`, and
-    likewise its width.
+    Several output sizes fit one input. The output has the height that its tensor declares, as in XNNPACK, if a CONV_2D
+    over that height has H windows. Otherwise it has MediaPipe's: `(H - 1) * stride + height` for VALID, and
+    `(H - 1) * stride + min(height, (H - 1) % stride + 1)` for SAME. The same holds for the width.
     """
     require_rank(x, "the input", 4)
     require_rank(weights, "the weights", 4)

@@ -24,7 +24,7 @@ def filter_bank(
 ) -> Array:
     """Sum the energies x under `num_channels` overlapping triangles, in UINT64.
 
-    There is one band more than channels. Band b is the `widths[b]` energies from `starts[b]`, and has as many weights
+    There are `num_channels + 1` bands. Band b is the `widths[b]` energies from `starts[b]`, and has as many weights
     and unweights from `weight_starts[b]`. Channel c is band c times its unweights, plus band c + 1 times its weights.
     """
     require_rank(x, "the input", 1)
@@ -122,8 +122,8 @@ def per_channel_amplitude_normalization(x: Bits, noise: Bits, gains: Ints, *, sn
 def logarithm(x: Array, *, input_correction_bits: int, output_scale: int) -> Array:
     """About `output_scale * log(x << input_correction_bits)` as INT16, saturated, and 0 for 0.
 
-    The steps have 16 fractional bits. For 2**e * (1 + f), the binary logarithm is e + f + T[i], where i is the first 7
-    bits of f, and T[i] is `log2(1 + i / 128) - i / 128`, rounded. The other 9 bits, r, add
+    Intermediate values have 16 fractional bits. For 2**e * (1 + f), the binary logarithm is e + f + T[i], where i is
+    the first 7 bits of f, and T[i] is `log2(1 + i / 128) - i / 128`, rounded. The other 9 bits, r, add
     `(T[i + 1] - T[i]) * r >> 16`. That is multiplied by log(2) and then by `output_scale`, each rounded with ties up.
     """
     require_rank(x, "the input", 1)
