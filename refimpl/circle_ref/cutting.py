@@ -68,7 +68,7 @@ def _between(flow: Flow, first: Sequence[int], last: Sequence[int]) -> Part:
             raise InvalidInputError(f"{described(index)} is neither an input nor computed, so no part can end at it")
     for index in set(first) & set(last):
         raise InvalidInputError(f"{described(index)} cannot be both where the part begins and where it ends")
-    part = _with_state(flow, flow.part(last, first), first)
+    part = flow.with_state(flow.part(last, first), first)
     for index in first:
         if index not in part.inputs:
             raise InvalidInputError(f"no output of the part needs {described(index)} as an input")
@@ -83,24 +83,6 @@ def _of_operators(flow: Flow, operators: Iterable[int]) -> Part:
         if not 0 <= position < count:
             raise InvalidInputError(f"there is no operator {position}; the subgraph has {count}, counted from 0")
         kept.add(position)
-    results = flow.results(sorted(kept))
-    if not results:
+    if not flow.results(kept):
         raise InvalidInputError("the part would compute nothing")
-    read_inside = {index for at in kept for index in flow.operands(at)}
-    read_outside = {index for at in range(count) if at not in kept for index in flow.operands(at)}
-    outputs = [at for at in results if at in read_outside or at in flow.graph.outputs or at not in read_inside]
-    # What follows from constants alone, such as dequantized weights, stays in the part and does not become an input.
-    variables = [index for index, tensor in enumerate(flow.graph.tensors) if tensor.is_variable]
-    given = flow.downstream([*flow.graph.inputs, *variables]) - {*results, *variables}
-    return _with_state(flow, flow.part(outputs, given, also=kept), given)
-
-
-def _with_state(flow: Flow, part: Part, given: Iterable[int]) -> Part:
-    """Operators that fill or update a resource have no results, so a part that reads it would lose them."""
-    resources = {index for index in flow.results(part.operators) if flow.graph.tensors[index].type == "RESOURCE"}
-    writers = [
-        position
-        for position, operator in enumerate(flow.graph.operators)
-        if resources and not operator.outputs and resources.issuperset(flow.operands(position)[:1])
-    ]
-    return flow.part(part.outputs, set(given), also=[*part.operators, *writers])
+    return flow.part_of(kept)

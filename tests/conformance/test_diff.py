@@ -35,7 +35,7 @@ def test_a_right_runtime_has_nothing_reported(conformance):
 def test_a_planted_fault_is_named_and_written_as_a_case(conformance, verdicts):
     out = conformance("diff", "m.circle", "--runtime", "FAULTY:OneStepOff", "--report", "page.html", status=1)
     assert "1 of 3 operators diverge. The first is subgraph 0, operator 1 (MUL)." in out
-    assert "wrong (1 steps)" in out
+    assert "wrong (1 LSB)" in out
     assert "<i>" not in Path("page.html").read_text()
     again = ["--exported", "circle-diff", "--runtime"]
     assert verdicts(*again, "FAULTY:OneStepOff", status=1) == {"MUL/subgraph0_operator1": "wrong"}
@@ -55,8 +55,8 @@ def test_two_models_part_at_the_first_tensor_that_differs(conformance):
     )
 
 
-def test_a_quantized_model_is_compared_with_its_float_twin_in_steps(conformance):
-    assert " steps)" in conformance("diff", "float.circle", "m.circle", status=1)
+def test_a_quantized_model_is_compared_with_its_float_twin_in_lsb(conformance):
+    assert " LSB)" in conformance("diff", "float.circle", "m.circle", status=1)
     conformance("diff", "float.circle", "m.circle", "--tolerance", "0.07")
 
 

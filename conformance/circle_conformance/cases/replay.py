@@ -1,15 +1,16 @@
-"""Each operator of a model as a case of its own, fed what the reference fed it."""
+"""Each operator of a model, or a part of it, as a case of its own, fed what the reference fed it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
 
-from circle_conformance.cases.reference import run_case
+from circle_conformance.cases.reference import Reference, run_case
 from circle_recipes.graph import Call, Case
-from circle_ref.inner import ArithmeticSource, Event
-from circle_ref.model import BlockwiseQuantization, Buffer, Model, Subgraph, Tensor, storage
-from circle_ref.model.blockwise import with_unset_zero_points_removed
-from circle_ref.model.graph import ABSENT, Shape
+from circle_ref import CircleError
+from circle_ref.inner import ArithmeticSource, Event, Progress, definition_name
+from circle_ref.model import Model
+from circle_ref.model.parts import Part, model_of
 from circle_ref.model.types import Array
+
+_RESOURCES = "it works on resources, so it cannot run alone"
 
 Constants = Mapping[tuple[int | None, int], Array]
 """Values by subgraph and tensor."""
@@ -56,54 +57,39 @@ def is_folded(event: Event, folded: Constants) -> bool:
 
 
 def alone(event: Event, folded: Constants) -> Case:
-    place, model, original = event.place, event.place.model, event.operator
-    operands, results = original.inputs or (), original.outputs or ()
-    source = model.subgraphs[place.subgraph or 0]
-    calls_subgraphs = event.choice.calls_subgraphs
-    copy = _Copy(model, source, list(model.buffers) if calls_subgraphs else [Buffer()])
+    place, results = event.place, event.operator.outputs or ()
     given: dict[int, Array] = {}
-    for index, operand in zip(operands, event.inputs, strict=True):
+    constants: dict[int, Array] = {}
+    for index, operand in zip(event.operator.inputs or (), event.inputs, strict=True):
         if operand and (place.subgraph, index) in folded:
-            copy.constant(index, operand.values)
+            constants[index] = operand.values
         elif operand and not (operand.spec.is_constant or operand.spec.tensor.is_variable):
-            given[copy.tensor(index, operand.shape)] = operand.values
-    inputs = tuple(ABSENT if index == ABSENT else copy.tensor(index) for index in operands)
-    outputs = tuple(copy.tensor(index, values.shape) for index, values in zip(results, event.outputs, strict=True))
-    intermediates = original.intermediates and tuple(map(copy.tensor, original.intermediates))
-    operator = replace(original, inputs=inputs, outputs=outputs, intermediates=intermediates, debug_metadata_index=-1)
-    graph = Subgraph(tuple(copy.tensors), (operator,), tuple(given), outputs, "main")
-    lone = Model((graph, *(model.subgraphs[1:] if calls_subgraphs else ())), tuple(copy.buffers), path=model.path)
-    id = f"{event.choice.kernel.operator}/subgraph{place.subgraph}_operator{place.operator}"
-    return Case(id, lone, (Call(tuple(given.values())),))
+            given[index] = operand.values
+    part = Part((place.operator or 0,), tuple(given), results)
+    values = given | dict(zip(results, event.outputs, strict=True))
+    return case_of(place.model, place.subgraph or 0, part, values, constants)
 
 
-class _Copy:
-    """Tensors copied into a new subgraph, each once."""
+def case_of(
+    model: Model, subgraph: int, part: Part, values: Mapping[int, Array], constants: Mapping[int, Array] | None = None
+) -> Case:
+    """A part of a model with its inputs. Each tensor in `values` is declared with exactly its shape there."""
+    first, last = part.operators[0], part.operators[-1]
+    operator = definition_name(model.subgraphs[subgraph].operators[first]) if first == last else "GRAPH"
+    id = f"{operator}/subgraph{subgraph}_operator{first}" + f"_to_{last}" * (first != last)
+    lone = model_of(model, subgraph, part, {index: each.shape for index, each in values.items()}, constants)
+    return Case(id, lone, (Call(tuple(values[index] for index in part.inputs)),))
 
-    def __init__(self, model: Model, source: Subgraph, buffers: list[Buffer]) -> None:
-        self.tensors: list[Tensor] = []
-        self.buffers = buffers
-        self._model, self._source = model, source
-        self._indices: dict[int, int] = {}
 
-    def constant(self, index: int, values: Array) -> None:
-        self.tensor(index, values.shape, storage.encode(self._source.tensors[index].type, values))
-
-    def tensor(self, index: int, shape: Shape | None = None, folded: bytes | None = None) -> int:
-        """With a shape, the tensor is computed or given, and is declared with exactly that shape."""
-        if index not in self._indices:
-            tensor = self._with_its_scales(with_unset_zero_points_removed(self._source.tensors[index], self._source))
-            data = self._model.data_of(tensor) if shape is None else folded
-            tensor = tensor if shape is None else replace(tensor, shape=shape, shape_signature=None)
-            self.buffers.append(Buffer(data))
-            self._indices[index] = len(self.tensors)
-            self.tensors.append(replace(tensor, buffer=len(self.buffers) - 1 if data else 0))
-        return self._indices[index]
-
-    def _with_its_scales(self, tensor: Tensor) -> Tensor:
-        quantization = tensor.quantization
-        if not (quantization and isinstance(details := quantization.details, BlockwiseQuantization)):
-            return tensor
-        zero_points = self.tensor(details.zero_points) if details.zero_points >= 0 else details.zero_points
-        details = replace(details, scales=self.tensor(details.scales), zero_points=zero_points)
-        return replace(tensor, quantization=replace(quantization, details=details))
+def layers(case: Case, arithmetic: ArithmeticSource) -> Iterator[tuple[Event, Reference | str]]:
+    """In the order in which they run, each operator with its case, or the reason why it has none."""
+    events = first_events(case, arithmetic)
+    folded = folded_constants(events)
+    with Progress("operators", len(events)) as progress:
+        for event in events:
+            progress.advance()
+            try:
+                layer = _RESOURCES if needs_its_model(event) else Reference(alone(event, folded), arithmetic)
+            except CircleError as error:
+                layer = f"it cannot run alone: {error.message}"
+            yield event, layer

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import circle_ref
 from circle_conformance.cases.reference import Reference
+from circle_conformance.cases.replay import layers
 from circle_conformance.cases.user_cases import LeftOut, model_recipe
 from circle_conformance.cli import options as shared
 from circle_conformance.export.layouts import EXPORT, LAYOUTS
@@ -53,6 +54,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--seed", type=int, metavar="N", help="the seed of the first call's seeded inputs")
     help = "the signature to call; give it once for all calls, or once for each"
     group.add_argument("--signature", action="append", default=[], metavar="KEY", help=help)
+    help = "write each operator as a case of its own, with the inputs that it gets when the model runs"
+    group.add_argument("--layers", action="store_true", help=help)
     frame.add_limits(parser)
 
 
@@ -68,13 +71,15 @@ def main(options: argparse.Namespace) -> int:
     require_outside(Path(options.out), [*options.recipes, *arithmetic_file, *chain.from_iterable(options.inputs)])
     selection = shared.selection(options)
     has_calls = options.inputs or options.signature or options.steps is not None or options.seed is not None
-    has_calls = has_calls or options.feed or options.sliding_window or options.quantize_inputs
+    has_calls = has_calls or options.feed or options.sliding_window or options.quantize_inputs or options.layers
     recipes = [_one_model(options)] if has_calls else selection.cases
     comparison, is_shard = STRICT.but(options.compare, options.precision), options.shard[1] > 1
     with selection.kernels(), Progress("cases", len(recipes)) as progress:
         passed_over = [] if has_calls else [*_refusals(selection), *selection.left_out]
         arithmetic = name_or_value(options.arithmetic)
         references = chain(passed_over, _references(selection, recipes, arithmetic, options.format, progress))
+        if options.layers:
+            references = chain(_layers(selection, recipes[0], arithmetic, options.format))
         manifest = export(
             Path(options.out), references, options.layout, comparison, options.format, may_be_empty=is_shard
         )
@@ -92,7 +97,9 @@ def _one_model(options: argparse.Namespace) -> Recipe:
         options.op or options.type or options.id or options.exclude or options.goldens or options.shard != (1, 1)
     )
     if len(options.recipes) != 1 or chooses_cases:
-        raise InvalidInputError("--inputs, --steps, --seed and --signature need exactly one model, and no other choice")
+        raise InvalidInputError(
+            "--layers, --inputs, --steps, --seed and --signature need exactly one model, and no other choice"
+        )
     model = circle_ref.load(options.recipes[0])
     calls = calls_from(
         model,
@@ -105,6 +112,19 @@ def _one_model(options: argparse.Namespace) -> Recipe:
     )
     calls = with_feeds(model, calls, feeds_from(options), options.arithmetic)
     return model_recipe(model, Path(options.recipes[0]).resolve().name, calls)
+
+
+def _layers(
+    selection: Selection, recipe: Recipe, arithmetic: ArithmeticSource, format: str
+) -> Iterator[Reference | LeftOut]:
+    case = recipe.build()
+    if case.calls[1:]:
+        raise InvalidInputError(f"--layers takes one call of the model, not {len(case.calls)}")
+    for event, layer in layers(case, arithmetic):
+        if isinstance(layer, str):
+            yield LeftOut(str(event.place), layer)
+        else:
+            yield LeftOut(layer.case.id, objection) if (objection := selection.objection(layer, format)) else layer
 
 
 def _refusals(selection: Selection) -> list[LeftOut]:

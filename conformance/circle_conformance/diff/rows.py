@@ -8,7 +8,11 @@ import numpy as np
 
 from circle_conformance.judging.compare import Calls, errors
 from circle_conformance.judging.verdict import FAILURES, Verdict
+from circle_ref.model import Model
+from circle_ref.model.findings import Place
 from circle_ref.model.types import Array
+
+_MOST_NAMED = 6
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,7 @@ class Row:
 
     @classmethod
     def of(cls, place: str, name: str, verdict: Verdict, got: Calls, expected: Calls) -> "Row":
-        """Its error is in steps for integers, and a share of the bound for floats that have one."""
+        """Its error is in LSB for integers, and a share of the bound for floats that have one."""
         error, unit = 0.0, ""
         if verdict.margin:
             error, unit = max(
@@ -49,15 +53,23 @@ class Row:
         return f"{self.error:.3g} {self.unit}" if self.unit else ""
 
 
+def place_of(model: Model, subgraph: int, positions: Sequence[int]) -> str:
+    """Such as "subgraph 0, operator 3 (PAD) + operator 4 (CONV_2D)"."""
+    named = [str(Place(model, subgraph, at)).partition(", ")[2] for at in positions]
+    if len(named) > _MOST_NAMED:
+        named = [named[0], f"{len(named) - 2} more", named[-1]]
+    return f"subgraph {subgraph}, {' + '.join(named)}"
+
+
 def largest_error(got: Sequence[Array], expected: Sequence[Array], bounds: Sequence[Array]) -> tuple[float, str]:
-    """In steps for integers, and as a share of the bound for floats that have one."""
+    """In LSB for integers, and as a share of the bound for floats that have one."""
     largest = 0.0, ""
     for array, wanted, bound in zip(got, expected, bounds, strict=False):
         if (array.dtype, array.shape) != (wanted.dtype, wanted.shape) or wanted.dtype.kind in "Ob":
             continue
         error = errors(array, wanted)
         if wanted.dtype.kind in "iu":
-            unit = "steps"
+            unit = "LSB"
         elif bound.any():
             with np.errstate(all="ignore"):
                 error, unit = np.where(error > 0, error / bound, 0), "of the bound"

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from circle_conformance.diff.rows import Row
 
 
-def summarized(whole: Row, rows: Sequence[Row], hints: Mapping[str, Sequence[Row]]) -> list[str]:
-    """`hints` has each explanation of a failure with the rows that it fits."""
+def summarized(whole: Row, rows: Sequence[Row], hints: Mapping[str, Sequence[Row]], span: Row | None) -> list[str]:
+    """`hints` has each explanation of a failure with the rows that it fits. `span` is the least that still fails."""
     diverging, refused = [row for row in rows if row.diverges], [row for row in rows if row.is_refused]
     skipped = [row for row in rows if row.kind == "skipped"]
     replayed = len(rows) - len(refused) - len(skipped)
@@ -20,6 +20,7 @@ def summarized(whole: Row, rows: Sequence[Row], hints: Mapping[str, Sequence[Row
         lines = [
             f"All {replayed} operators are right alone, but the whole model is not ({whole.kind}).",
             "Look at how the runtime joins them: fusion, memory planning, the order of inputs and outputs, or state.",
+            *([f"The smallest span that fails is {span.place}: {span.detail}"] if span else []),
         ]
     else:
         lines = [f"No operator diverges: {replayed} were replayed alone."]

@@ -62,6 +62,29 @@ class Flow:
         in_order = dict.fromkeys([*(index for at in operators for index in self.operands(at)), *outputs])
         return Part(operators, tuple(index for index in in_order if index in inputs), tuple(outputs))
 
+    def part_of(self, kept: Collection[int]) -> Part:
+        """These operators, and those that compute their constants, such as dequantized weights."""
+        graph, results = self.graph, self.results(sorted(kept))
+        read_inside = {index for at in kept for index in self.operands(at)}
+        read_outside = {index for at in range(len(graph.operators)) if at not in kept for index in self.operands(at)}
+        outputs = [at for at in results if at in read_outside or at in graph.outputs or at not in read_inside]
+        variables = [index for index, tensor in enumerate(graph.tensors) if tensor.is_variable]
+        given = self.downstream([*graph.inputs, *variables]) - {*results, *variables}
+        return self.with_state(self.part(outputs, given, also=kept), given)
+
+    def with_state(self, part: Part, given: Collection[int]) -> Part:
+        """Operators that fill or update a resource have no results, so a part that reads it would lose them."""
+        resources = self.resources(part.operators)
+        writers = [
+            position
+            for position, operator in enumerate(self.graph.operators)
+            if resources and not operator.outputs and resources.issuperset(self.operands(position)[:1])
+        ]
+        return self.part(part.outputs, given, also=[*part.operators, *writers])
+
+    def resources(self, positions: Iterable[int]) -> set[int]:
+        return {index for index in self.results(positions) if self.graph.tensors[index].type == "RESOURCE"}
+
 
 def model_of(
     model: Model,
