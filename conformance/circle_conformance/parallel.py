@@ -6,8 +6,10 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from contextlib import closing, suppress
+from multiprocessing.connection import wait
 from threading import Thread
 from typing import Any, TypeVar
 
@@ -17,16 +19,21 @@ R = TypeVar("R")
 CAN_FORK = hasattr(os, "fork") and sys.platform != "darwin"
 """On macOS, the system's own libraries do not survive a fork."""
 
+LOST = "lost"
+
 _CHUNK = 100
 _FEWEST_TO_SPREAD = 1000
 _MOST_PROCESSES = 8
 _inherited: list[Any] = []
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
 def processes_for(cases: int) -> int:
     """How many processes are worth starting."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    return min(cores, _MOST_PROCESSES) if cases >= _FEWEST_TO_SPREAD else 1
+    return min(cores(), _MOST_PROCESSES) if cases >= _FEWEST_TO_SPREAD else 1
 
 
 def end_with_parent() -> None:
@@ -66,3 +73,68 @@ def _inherit(function: Callable[[Any], Any], items: Sequence[Any]) -> None:
 def _result(position: int) -> Any:
     function, items = _inherited
     return function(items[position])
+
+
+def shared_out(
+    work: Callable[[Iterable[T]], Generator[R, None, None]], items: Sequence[T], processes: int
+) -> Generator[R | tuple[str, T], None, None]:
+    """What `work` gives in each of several forked processes, as it comes. With no processes, it runs in this one.
+
+    Each process takes the next item when it is free. If one dies, its item comes back as (LOST, item), and a new
+    process takes its place.
+    """
+    if not processes:
+        yield from work(items)
+        return
+    context = multiprocessing.get_context("fork")
+    taken, running = context.Value("q", 0), {}
+
+    def start() -> None:
+        (reader, writer), current = context.Pipe(duplex=False), context.RawValue("q", -1)
+        process = context.Process(target=_serve, args=(work, _taking(items, taken, current), writer))
+        process.start()
+        writer.close()
+        running[reader] = process, current
+
+    try:
+        for _ in range(min(processes, len(items))):
+            start()
+        while running:
+            ready = wait(list(running))
+            for reader in [each for each in running if each in ready]:
+                try:
+                    yield reader.recv()
+                except (EOFError, OSError):
+                    process, current = running.pop(reader)
+                    process.join()
+                    reader.close()
+                    if process.exitcode and current.value >= 0:
+                        yield LOST, items[current.value]
+                        start()
+    finally:
+        for process, _ in running.values():
+            process.terminate()
+        for reader, (process, _) in running.items():
+            reader.close()
+            process.join()
+
+
+def _taking(items: Sequence[T], taken: Any, current: Any) -> Iterator[T]:
+    while True:
+        with taken.get_lock():
+            position, taken.value = taken.value, taken.value + 1
+        current.value = position if position < len(items) else -1
+        if position >= len(items):
+            return
+        yield items[position]
+
+
+def _serve(work: Callable[[Iterable[T]], Generator[R, None, None]], items: Iterable[T], writer: Any) -> None:
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, lambda *_: None)  # The parent answers it. SIG_IGN would pass on to a runtime's process.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that the work cleans up
+    end_with_parent()
+    gc.freeze()
+    with suppress(BrokenPipeError), closing(work(items)) as results:
+        for result in results:
+            writer.send(result)

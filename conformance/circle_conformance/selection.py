@@ -12,12 +12,12 @@ from pathlib import Path
 from circle_conformance.cases.goldens import expected_outputs, output_problem
 from circle_conformance.cases.reference import Reference, main_type
 from circle_conformance.cases.user_cases import LeftOut, ModelRecipe, user_recipes
+from circle_conformance.describing.facts import Facts, facts_of, with_model
 from circle_conformance.export.reading import StoredCase, StoredReference, exported_recipes
 from circle_conformance.levels import ALL, Grade, grade_of, is_within
 from circle_conformance.levels.index import indexed
 from circle_conformance.profiles import Profile, load_profile
-from circle_conformance.profiles.value_predicates import uses_in
-from circle_golden.store import Goldens
+from circle_golden.store import EDITION, Goldens
 from circle_recipes.catalog import Recipe, all_recipes
 from circle_recipes.graph import Case
 from circle_ref import CircleError, InvalidInputError, UnsupportedError
@@ -85,9 +85,8 @@ class Selection:
             for recipe in recipes
             if _matches(recipe.operator.upper(), operators)
             and (not self.ids or _has_id(recipe, self.ids))
-            and not _has_id(recipe, self.excluded)
+            and self.is_in_scope(recipe)
             and (not labels or self.type_of(recipe) in labels)
-            and self._may_be_within_level(recipe)
         )
 
     def _may_be_within_level(self, recipe: Recipe) -> bool:
@@ -103,7 +102,19 @@ class Selection:
 
     def grade_of(self, reference: Reference) -> Grade:
         entry = indexed().get(reference.case.id) if self.is_suite else None
-        return entry.grade if entry else grade_of(uses_in(reference))
+        return entry.grade if entry else grade_of(reference)
+
+    def facts(self, recipe: Recipe, reference: Reference, format: str | None) -> Facts:
+        if isinstance(reference.case, StoredCase):
+            return with_model(reference.case.facts, reference)
+        entry = indexed().get(recipe.id) if self.is_suite else None
+        edition = entry.edition if entry else EDITION if self.is_suite else 1
+        facts = facts_of(recipe, self.grade_of(reference), format, edition, reference.confirmed_by)
+        return with_model(facts, reference)
+
+    def is_in_scope(self, recipe: Recipe) -> bool:
+        """Whether the case is within the level, and not excluded."""
+        return not _has_id(recipe, self.excluded) and self._may_be_within_level(recipe)
 
     @cached_property
     def claims(self) -> Profile | None:

@@ -27,6 +27,8 @@ class Recipe:
     build: Callable[[], Case]
     refusal: tuple[type[CircleError], str] | None = None
     """For a rejection case: the error that running it must raise, and a part of that error's text."""
+    doc: str = ""
+    """What the case tests, where the name of its function does not say enough."""
 
 
 _DECLARED: dict[str, list[Recipe]] = defaultdict(list)
@@ -80,7 +82,7 @@ def _declaration(
                 if not isinstance(operators, str):
                     arguments["op"] = operator
                 build = partial(_built, id, function, arguments)
-                _DECLARED[function.__module__].append(Recipe(id, operator, build, refusal))
+                _DECLARED[function.__module__].append(Recipe(id, operator, build, refusal, function.__doc__ or ""))
         return function
 
     return declare

@@ -12,7 +12,8 @@ from test_mistakes import OWN_CASES, absolute
 
 import circle_ref
 from circle_conformance.cli import main
-from circle_conformance.reports.result_files import ResultFiles, run_record
+from circle_conformance.reports.record import run_record
+from circle_conformance.reports.result_files import ResultFiles
 from circle_conformance.selection import Selection, may_lack_a_result
 from circle_ref.inner import Progress
 

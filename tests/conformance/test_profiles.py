@@ -5,7 +5,7 @@ import pytest
 
 from circle_conformance.known_failures import KnownFailures
 from circle_conformance.profiles import load_profile
-from circle_conformance.profiles.drafting import draft_profile
+from circle_conformance.profiles.drafting import draft_profile, usage_of
 from circle_conformance.profiles.files import FOLDERS
 from circle_conformance.profiles.predicates import OF_OPERATORS, OF_TENSORS
 from circle_conformance.profiles.value_predicates import OF_VALUES
@@ -116,7 +116,7 @@ def test_what_is_expected_of_a_case(profile, tmp_path):
 def test_a_draft_holds_what_was_accepted_and_leaves_out_what_was_refused(profile):
     accepted = [added(), added(shape=(2, 2)), added("i32"), added(fused_activation_function="RELU")]
     refused = [added(op="MUL"), added("i64"), added(shape=(1, 2, 3)), added("i32", fused_activation_function="RELU")]
-    draft = profile(draft_profile(accepted, refused, release="1.0"))
+    draft = profile(draft_profile(map(usage_of, accepted), map(usage_of, refused), release="1.0"))
     assert [draft.objection(each) for each in accepted] == [None] * 4
     assert all(map(draft.objection, refused))
     assert (draft.release, len(draft.limits)) == ("1.0", 2)

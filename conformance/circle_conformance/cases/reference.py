@@ -1,8 +1,11 @@
 """A case as the reference interpreter runs it: its outputs, its shapes and its error bounds."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from types import MappingProxyType
+from typing import Any
 
 import circle_ref
 from circle_conformance.cases.running import Outputs, run_case, save_files
@@ -40,6 +43,8 @@ class Reference:
     operators_run = 0
     confirmed_by: tuple[str, ...] = ()
     """The independent runtimes that are known to give these outputs."""
+    facts: Mapping[str, Any] = MappingProxyType({})
+    """What an export says of the case besides."""
 
     def __init__(self, case: Case, arithmetic: ArithmeticSource | None = None) -> None:
         self.case = case

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 
-from circle_conformance.cli import diff, export, fuzz, golden, test
+from circle_conformance.cli import diff, explain, export, fuzz, golden, report, test
+from circle_conformance.cli import list as listing
 from circle_ref.inner import frame
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     description = "Test Circle runtimes against the reference interpreter."
-    return frame.dispatch("circle-conformance", description, [test, golden, export, diff, fuzz], arguments)
+    return frame.dispatch(
+        "circle-conformance", description, [test, listing, explain, report, golden, export, diff, fuzz], arguments
+    )

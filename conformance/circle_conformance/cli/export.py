@@ -83,7 +83,7 @@ def main(options: argparse.Namespace) -> int:
         manifest = export(
             Path(options.out), references, options.layout, comparison, options.format, may_be_empty=is_shard
         )
-    for line in left_out_lines(manifest):
+    for line in left_out_lines(manifest, "manifest.json"):
         print(frame.printable(line))
     if wide := [case["id"] for case in manifest["cases"] if case.get("too_wide")]:
         print(frame.printable(f"{len(wide)} can pass only with the exact outputs: {TOO_WIDE} (first {wide[0]})"))
@@ -147,6 +147,7 @@ def _references(
         if objection := selection.objection(reference, format):
             yield LeftOut(recipe.id, objection)
         elif reference.arithmetic == arithmetic:
+            reference.facts = selection.facts(recipe, reference, format)
             yield reference
         else:
             yield LeftOut(recipe.id, f"It is a case of the arithmetic {reference.arithmetic}, not {arithmetic}.")

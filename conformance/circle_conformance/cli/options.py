@@ -2,7 +2,11 @@
 
 import argparse
 import math
+import os
 import re
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -16,7 +20,7 @@ from circle_conformance.runners.runner import DEFAULT_TIMEOUT, FORMATS
 from circle_conformance.runtimes.names import BUILT_IN
 from circle_conformance.selection import Selection
 from circle_ref import InvalidInputError
-from circle_ref.inner import frame
+from circle_ref.inner import Forgiving, frame
 
 
 def add_selection(parser: argparse.ArgumentParser, with_claims: bool = True) -> None:
@@ -62,9 +66,9 @@ def selection(options: argparse.Namespace) -> Selection:
     # Otherwise the user's goldens would be taken for the suite's, and an update would remove them.
     if options.goldens and not options.recipes:
         raise InvalidInputError("--goldens needs the --recipes that they belong to")
-    given = {"exported": None, "level": ALL, "profile": None} | vars(options)
-    names = ("recipes", "exported", "goldens", "op", "type", "id", "shard", "level", "exclude", "profile")
-    return Selection(*(given[name] for name in names))
+    renamed = {"operators": "op", "types": "type", "ids": "id", "excluded": "exclude"}
+    given, names = vars(options), [each.name for each in fields(Selection)]
+    return Selection(**{name: given[key] for name in names if (key := renamed.get(name, name)) in given})
 
 
 def add_runtime(parser: argparse.ArgumentParser, with_outputs: bool = False, with_converter: bool = True) -> None:
@@ -81,6 +85,8 @@ def add_runtime(parser: argparse.ArgumentParser, with_outputs: bool = False, wit
         one_of.add_argument("--converter", metavar="TEMPLATE|FUNCTION", help=help)
     if with_outputs:
         one_of.add_argument("--outputs", metavar="FOLDER", help="outputs that a device computed from --exported")
+        help = "the runtime's release, for the record of the run (default: the adapter's `version`)"
+        group.add_argument("--runtime-version", metavar="TEXT", help=help)
     help = "the kind of model file that the runtime gets (default: that of the adapter, or circle)"
     group.add_argument("--format", choices=FORMATS, help=help)
     help = f"the time that one case may take (default: {DEFAULT_TIMEOUT:g})"
@@ -139,6 +145,7 @@ def runtime_choice(options: argparse.Namespace) -> RuntimeChoice:
         getattr(options, "allow_unchanged", False),
         getattr(options, "save_models", None),
         getattr(options, "baseline", None),
+        runtime_version=getattr(options, "runtime_version", None),
     )
 
 
@@ -147,6 +154,26 @@ def check_converter(choice: RuntimeChoice) -> None:
     given += ["--save-models"] * bool(choice.save_models) + ["--baseline"] * bool(choice.baseline)
     if given and not choice.converter:
         raise InvalidInputError(f"{given[0]} needs --converter; a runtime is judged by the error bounds and --compare")
+
+
+def say(lines: Iterable[str]) -> None:
+    """The exit status and the files tell the outcome, whether or not anyone reads on."""
+    stream = Forgiving(sys.stdout)
+    for line in lines:
+        print(frame.printable(line), file=stream)
+    stream.flush()
+
+
+def is_same_file(first: str, second: str) -> bool:
+    with suppress(OSError):
+        return Path(first).samefile(second)
+    return os.path.realpath(first) == os.path.realpath(second)
+
+
+def require_distinct(outputs: Sequence[str]) -> None:
+    for name in outputs:
+        if sum(is_same_file(name, other) for other in outputs) > 1:
+            raise InvalidInputError(f"two outputs would be written to {name}")
 
 
 def require_writable(*files: str | None) -> None:

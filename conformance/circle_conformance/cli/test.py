@@ -4,19 +4,22 @@ Each case ends as passed, wrong, unsupported, crashed, timed out or skipped. The
 listed as known, and every listed case fails as listed. With no runtime, the suite checks the reference itself:
 its goldens, round trips, rejections and coverage.
 
-Other arguments go to pytest, such as -n 4 or -x.
+Other arguments go to pytest, such as -x or -k.
 """
 
 import argparse
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import redirect_stdout, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from circle_conformance.cli import options as shared
-from circle_conformance.reports.result_files import ResultFiles, is_result_file, run_record
+from circle_conformance.parallel import CAN_FORK, cores, processes_for
+from circle_conformance.reports.record import Run, run_record
+from circle_conformance.reports.result_files import ResultFiles, is_result_file
 from circle_conformance.reports.summary import summary_lines
 from circle_conformance.runtimes.names import BUILT_IN
 from circle_ref import CircleError, InvalidInputError
@@ -24,6 +27,7 @@ from circle_ref.inner import Forgiving, frame
 
 if TYPE_CHECKING:
     from circle_conformance.suite.settings import Settings
+    from circle_conformance.suite.tally import Tally
 
 PASSES_ON = True
 _RESULT_FILES = {
@@ -41,11 +45,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--write-known-failures", metavar="FILE", help="write that list from this run, keeping its reasons"
     )
+    parser.add_argument("--write-profile", metavar="FILE", help="draft a profile from what the runtime accepts")
+    help = "run N cases at a time, or with auto one on each core (default: auto for a large run of a built-in runtime)"
+    parser.add_argument("-n", "--numprocesses", type=_processes, metavar="N|auto", help=help)
     help = "keep the model before and after, with its inputs, of each case that a converter fails"
     parser.add_argument("--save-models", metavar="FOLDER", help=help)
     for flags, help in _RESULT_FILES.items():
         parser.add_argument(*flags, metavar="FILE", help=help)
     frame.add_limits(parser)
+
+
+def _processes(text: str) -> int:
+    if text in ("auto", "logical"):
+        text = os.environ.get("PYTEST_XDIST_AUTO_NUM_WORKERS") or str(cores())
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError("expected a whole number or auto")
+    return int(text)
 
 
 def on_refused_arguments(words: Sequence[str]) -> None:
@@ -75,13 +90,14 @@ def main(options: argparse.Namespace) -> int:
         raise
     # The exit status and the files tell the outcome, whether or not anyone reads on.
     with redirect_stdout(Forgiving(sys.stdout)):
-        has_passed = (_test_runtime if name else _test_reference)(settings, options.others, files)
+        has_passed = (_test_runtime if name else _test_reference)(settings, options, files)
         sys.stdout.flush()
     return frame.SUCCESS if has_passed else frame.FAILED
 
 
 def _settings(options: argparse.Namespace) -> "Settings":
     """Whatever is wrong with the cases or the list is said here in one line, before pytest starts."""
+    from circle_conformance.suite.drafts import require_replaceable_profile
     from circle_conformance.suite.settings import Settings, parsed
 
     _check_combination(options, has_runtime=shared.runtime_choice(options).name is not None)
@@ -90,50 +106,87 @@ def _settings(options: argparse.Namespace) -> "Settings":
     runtime, rewritten = shared.runtime_choice(options), options.write_known_failures
     shared.check_converter(runtime)
     known = options.known_failures or (rewritten if rewritten and Path(rewritten).exists() else None)
-    option = Settings(shared.selection(options), runtime, known, rewritten, dict(options.limit)).as_option()
-    settings = parsed(option.partition("=")[2])
+    given = Settings(shared.selection(options), runtime, known, rewritten, dict(options.limit), options.write_profile)
+    settings = parsed(given.as_option().partition("=")[2])
+    if options.write_profile:
+        require_replaceable_profile(options.write_profile)
     if runtime.name or not settings.selection.chosen:
         _ = settings.selection.cases, settings.selection.claims, settings.known
     return settings
 
 
-def _test_runtime(settings: "Settings", arguments: Sequence[str], files: ResultFiles) -> bool:
-    from circle_conformance.suite.outcome import outcome, rewrite_known_failures
-    from circle_conformance.suite.session import run_pytest
-    from circle_conformance.suite.watcher import Watcher
+def _test_runtime(settings: "Settings", options: argparse.Namespace, files: ResultFiles) -> bool:
+    from circle_conformance.suite.outcome import outcome
 
-    watcher = Watcher()
+    tally, run_cases = _way_to_run(settings, options)
     try:
         if settings.selection.cases:
-            run_pytest(settings, arguments, watcher)
+            run_cases()
         else:
-            settings.runtime.start().close()  # A runtime that cannot start fails in every shard.
+            with settings.runtime.start() as runner:  # A runtime that cannot start fails in every shard.
+                tally.traits = runner.traits
             _say_that_the_shard_is_empty(settings)
-        if path := settings.write_known_failures:
-            rewrite_known_failures(path, settings, watcher)
-            _say([f"wrote {path}; give its new entries reasons of your own"])
-        run = outcome(settings, watcher)
-        _say(summary_lines(run))
+        run = outcome(settings, tally)
+        if written := _write_drafts(settings, tally, run):
+            run = {**run} | {"notes": [*run["notes"], *written]}
+        shared.say(summary_lines(run))
         files.write(run)
     except (CircleError, KeyboardInterrupt) as error:
         with suppress(CircleError):
-            files.write(outcome(settings, watcher, str(error) or "the run was interrupted"))
+            files.write(outcome(settings, tally, str(error) or "the run was interrupted"))
         raise
     return bool(run["passed"])
 
 
-def _test_reference(settings: "Settings", arguments: Sequence[str], files: ResultFiles) -> bool:
+def _way_to_run(settings: "Settings", options: argparse.Namespace) -> tuple["Tally", Callable[[], None]]:
+    """Only the built-in runtimes are known to be safe to run side by side."""
+    processes = options.numprocesses
+    if processes is None:
+        is_free = settings.runtime.runtime in BUILT_IN and not any(
+            w.startswith(("--tx", "--pdb")) for w in options.others
+        )
+        processes = useful if is_free and (useful := processes_for(len(settings.selection.cases))) > 1 else 0
+    if options.others or (processes and not CAN_FORK):
+        from circle_conformance.suite.session import run_pytest
+        from circle_conformance.suite.watcher import Watcher
+
+        return (watcher := Watcher()), partial(run_pytest, settings, _for_pytest(options, processes), watcher)
+    from circle_conformance.suite.direct import run_directly
+    from circle_conformance.suite.tally import Tally
+
+    return (tally := Tally()), partial(run_directly, settings, processes, tally)
+
+
+def _for_pytest(options: argparse.Namespace, processes: int | None) -> list[str]:
+    return [*([f"-n{processes}"] if processes else []), *options.others]
+
+
+def _write_drafts(settings: "Settings", tally: "Tally", run: Run) -> list[str]:
+    from circle_conformance.suite.drafts import rewrite_known_failures, write_profile
+
+    written = []
+    if path := settings.write_known_failures:
+        rewrite_known_failures(path, settings, tally, run)
+        written.append(f"wrote {path}; give its new entries reasons of your own")
+    if (path := settings.write_profile) and (run["counts"]["passed"] or run["counts"]["wrong"]):
+        write_profile(path, settings, run)
+        written.append(f"wrote {path}; it claims only what this run saw the runtime accept")
+    return written
+
+
+def _test_reference(settings: "Settings", options: argparse.Namespace, files: ResultFiles) -> bool:
     from circle_conformance.suite.session import run_pytest
     from circle_conformance.suite.watcher import Watcher
 
     print("No runtime given: checking the reference itself.")
-    _say(f"left out {each.id}: {each.reason}" for each in settings.selection.left_out)
+    shared.say(f"left out {each.id}: {each.reason}" for each in settings.selection.left_out)
     if not settings.selection.chosen:
         _say_that_the_shard_is_empty(settings)
         files.write(run_record(None, []))
         return True
     watcher = Watcher()
     try:
+        arguments = _for_pytest(options, options.numprocesses)
         run_pytest(settings, [*arguments, *([f"--junitxml={files.junit}"] if files.junit else [])], watcher)
     except (CircleError, KeyboardInterrupt) as error:
         files.write(run_record(None, [str(error) or "the run was interrupted"]))
@@ -148,17 +201,12 @@ def _say_that_the_shard_is_empty(settings: "Settings") -> None:
     print("Shard {}/{} is empty: the chosen cases are all in other shards.".format(*settings.selection.shard))
 
 
-def _say(lines: Iterable[str]) -> None:
-    for line in lines:
-        print(frame.printable(line))
-
-
 def _check_combination(options: argparse.Namespace, has_runtime: bool) -> None:
     if not (has_runtime or __debug__):
         raise InvalidInputError("the checks of the reference are assertions, which python -O or PYTHONOPTIMIZE removes")
     if options.outputs and options.format:
         raise InvalidInputError("--format does not go with --outputs, which are computed already")
-    of_files = ("exported", "known_failures", "write_known_failures", "json", "report", "profile")
+    of_files = ("exported", "known_failures", "write_known_failures", "json", "report", "profile", "write_profile")
     for name in (*of_files, "arithmetic", "compare", "format"):
         if getattr(options, name) and not has_runtime:
             raise InvalidInputError(f"--{name.replace('_', '-')} needs --runtime, --command or --outputs")
@@ -177,14 +225,13 @@ def _check_combination(options: argparse.Namespace, has_runtime: bool) -> None:
 
 def _check_outputs(options: argparse.Namespace) -> None:
     """No file that the run writes may take the place of another, or of one that it reads."""
-    results = [name for name in (options.json, options.report, options.junitxml) if name]
-    outputs = [*results, *filter(None, [options.write_known_failures])]
+    results = _result_files(options).names
+    outputs = [*results, *filter(None, [options.write_known_failures, options.write_profile])]
+    shared.require_distinct(outputs)
     for name in outputs:
-        if sum(_is_same(name, other) for other in outputs) > 1:
-            raise InvalidInputError(f"two outputs would be written to {name}")
         is_result = name in results
         for source in filter(None, [*_inputs(options), options.known_failures if is_result else None]):
-            if _is_same(name, source) or (is_result and _is_data_in(name, source)):
+            if shared.is_same_file(name, source) or (is_result and _is_data_in(name, source)):
                 raise InvalidInputError(f"writing {name} would overwrite an input, from {source}")
     if options.junitxml:  # as pytest does
         Path(options.junitxml).parent.mkdir(parents=True, exist_ok=True)
@@ -197,12 +244,6 @@ def _inputs(options: argparse.Namespace) -> Iterator[str | None]:
     yield from shared.runtime_choice(options).files
     for source in options.recipes:
         yield from (source, f"{source.replace('.', '/')}.py")
-
-
-def _is_same(first: str, second: str) -> bool:
-    with suppress(OSError):
-        return Path(first).samefile(second)
-    return os.path.realpath(first) == os.path.realpath(second)
 
 
 def _is_data_in(name: str, folder: str) -> bool:

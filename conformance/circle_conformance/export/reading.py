@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import circle_ref
 from circle_conformance.cases.reference import Outputs, Reference
+from circle_conformance.describing.facts import Facts, facts_in
 from circle_conformance.export.layouts import CASE_FILE, FORMATS, LAYOUTS, MANIFEST, read_arrays
 from circle_conformance.export.tolerances import read_tolerances
 from circle_conformance.judging.comparison import STRICT, Comparison
@@ -34,6 +35,7 @@ class StoredCase(Case):
     relative_folder: str = "."
     outputs: Sequence[list[Array]] = ()
     tolerances: Sequence[list[Tolerance]] = ()
+    facts: Facts = field(default_factory=dict)
 
 
 class StoredReference(Reference):
@@ -96,7 +98,9 @@ def _read_case(root: Path, relative_folder: str) -> StoredCase:
         arithmetic = name_or_value(
             arithmetic_from(about.get("arithmetic_definition", {"extends": about["arithmetic"]}))
         )
-        return StoredCase(about["id"], model, tuple(calls), arithmetic, files, relative_folder, outputs, tolerances)
+        return StoredCase(
+            about["id"], model, tuple(calls), arithmetic, files, relative_folder, outputs, tolerances, facts_in(about)
+        )
 
 
 def _require_fit(model: Model, calls: Sequence[Call], outputs: Outputs) -> None:

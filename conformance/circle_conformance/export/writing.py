@@ -144,6 +144,7 @@ def _write_case(
         **_described_arithmetic(reference.arithmetic),
         "comparison": comparison.mode,
         **({"precision": comparison.precision} if comparison.precision != STRICT.precision else {}),
+        **reference.facts,
         "confirmed_by": reference.confirmed_by,
         "layout": layout,
         "models": list(models),

@@ -1,7 +1,8 @@
 """How one case ends on one runtime."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 FAILURES = ("wrong", "unsupported", "crashed", "timed out")
 KINDS = ("passed", *FAILURES, "skipped")
@@ -30,6 +31,8 @@ class Result:
     listed_kind: str | None = None
     listed_reason: str | None = None
     seconds: float = 0.0
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    """What `explain` says of the case."""
     margin: float = 0.0
     """For a pass, the share of the allowed error that the runtime used."""
 

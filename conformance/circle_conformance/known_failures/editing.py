@@ -24,7 +24,8 @@ class Draft:
         self._document: Any = tomlkit.parse(self._text)
         self._tables = self._document.get("failure", AoT([]))
         self._added: list[dict[str, Any]] = []
-        self._edition: int | None = None
+        self._head: dict[str, Any] = {}
+        """The keys to add at the top."""
 
     def replace(self, number: int, pattern: str, others: Sequence[str]) -> None:
         """Put other patterns, or none, in the place of one pattern of an entry."""
@@ -47,15 +48,20 @@ class Draft:
             if table["kind"] == kind and table["reason"] in (reason, plain):
                 self._cases(number).extend(patterns)
                 return
-        cases = tomlkit.array().multiline(len(patterns) > _MOST_IN_A_LINE)
-        cases.extend(patterns)
-        self._added.append({"cases": cases, "kind": kind, "reason": plain})
+        self._added.append({"cases": _array(patterns), "kind": kind, "reason": plain})
 
     def set_edition(self, edition: int) -> None:
+        for earlier in range(edition + 1):
+            self._document.pop(f"edition_{earlier}", None)
         if "edition" in self._document:
             self._document["edition"] = edition
         else:
-            self._edition = edition
+            self._head["edition"] = edition
+
+    def set_updated(self, edition: int, patterns: Sequence[str]) -> None:
+        """Say that the list is up to date with these cases of a later edition."""
+        key = f"edition_{edition}"
+        (self._document if key in self._document else self._head)[key] = _array(list(map(_as_pattern, patterns)))
 
     def save(self, path: Path) -> None:
         text = self._edited()
@@ -71,10 +77,10 @@ class Draft:
 
     def _edited(self) -> str:
         text = self._with_sections() if isinstance(self._tables, AoT) else self._with_inline_tables()
-        if self._edition:
+        if self._head:
             after = re.search(r"^[ \t]*format[ \t]*=.*\n", text, re.MULTILINE)
             at = after.end() if after else 0
-            text = f"{text[:at]}edition = {self._edition}\n{text[at:]}"
+            text = f"{text[:at]}{tomlkit.dumps(self._head)}{text[at:]}"
         return text
 
     def _with_sections(self) -> str:
@@ -98,6 +104,12 @@ class Draft:
             table.update(entry | {"cases": list(entry["cases"])})
             self._tables.append(table)
         return self._document.as_string()
+
+
+def _array(patterns: Sequence[str]) -> Array:
+    array = tomlkit.array().multiline(len(patterns) > _MOST_IN_A_LINE)
+    array.extend(patterns)
+    return array
 
 
 def _as_pattern(pattern: str) -> str:

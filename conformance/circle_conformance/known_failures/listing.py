@@ -13,6 +13,7 @@ import tomlkit
 from circle_conformance.judging.verdict import FAILURES
 from circle_conformance.known_failures.patterns import Ids
 from circle_conformance.profiles import Profile, load_profile
+from circle_conformance.profiles.files import listed
 from circle_conformance.profiles.profile import UNDEFINED, Subject, literal_start
 from circle_conformance.runtimes.names import BUILT_IN
 from circle_golden.store import EDITION
@@ -36,7 +37,11 @@ class KnownFailure:
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
-        return re.compile("|".join(map(fnmatch.translate, self.cases)))
+        return _any_of(self.cases)
+
+
+def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
+    return re.compile("|".join(map(fnmatch.translate, patterns)))
 
 
 class KnownFailures:
@@ -44,9 +49,11 @@ class KnownFailures:
         """The lists in the files come first, then the profile's faults, and then what lies outside the profile."""
         self.paths, self.profile = list(paths), profile
         lists = [_read(path) for path in paths]
-        self.entries = [entry for _, entries in lists for entry in entries]
-        self.edition = min((edition for edition, _ in lists), default=EDITION)
+        self.entries = [entry for _, _, entries in lists for entry in entries]
+        self.edition = min((edition for edition, _, _ in lists), default=EDITION)
         """The edition of the suite for which the list was written."""
+        self.updated = {edition: patterns for _, updated, _ in lists for edition, patterns in updated.items()}
+        """For a later edition, the patterns of the cases for which the list has been updated so far."""
         self._by_operator: dict[str, list[KnownFailure]] = {}
 
     @classmethod
@@ -57,6 +64,14 @@ class KnownFailures:
     @property
     def has_patterns(self) -> bool:
         return bool(self.entries or (self.profile and self.profile.faults))
+
+    def is_written_for(self, id: str, edition: int) -> bool:
+        """Whether the list knows of a case that was added in this edition."""
+        return edition <= self.edition or any(later >= edition and each.match(id) for later, each in self._updated)
+
+    @cached_property
+    def _updated(self) -> list[tuple[int, re.Pattern[str]]]:
+        return [(edition, _any_of(patterns)) for edition, patterns in self.updated.items() if patterns]
 
     def entry_for(self, id: str) -> KnownFailure | None:
         """The first entry of the files that matches."""
@@ -88,7 +103,7 @@ class KnownFailures:
         return [pattern for pattern in patterns if not cases.matching(pattern)]
 
 
-def _read(path: Path) -> tuple[int, list[KnownFailure]]:
+def _read(path: Path) -> tuple[int, dict[int, tuple[str, ...]], list[KnownFailure]]:
     with reading(path, "TOML file"):
         document = tomlkit.parse(path.read_text("utf-8-sig")).unwrap()
         if (format := document.pop("format", FORMAT)) != FORMAT:
@@ -96,11 +111,13 @@ def _read(path: Path) -> tuple[int, list[KnownFailure]]:
         edition, tables = document.pop("edition", 1), document.pop("failure", [])
         if type(edition) is not int or edition < 1:
             raise MalformedFileError(f"edition must be a whole number from 1, not {edition!r}")
+        later = [key for key in document if re.fullmatch(r"edition_[0-9]+", key)]
+        updated = {int(key.removeprefix("edition_")): listed(document.pop(key), str, key) for key in later}
         if document or not isinstance(tables, list):
             raise MalformedFileError(
                 f"expected only format, edition and [[failure]] tables, not {', '.join(document) or '[failure]'}"
             )
-        return edition, [_entry(table, f"failure {number}") for number, table in enumerate(tables, 1)]
+        return edition, updated, [_entry(table, f"failure {number}") for number, table in enumerate(tables, 1)]
 
 
 def _entry(table: Any, place: str) -> KnownFailure:

@@ -1,14 +1,15 @@
 """Bringing a known-failures file up to date with a run. Only the lines that the run contradicts change."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from circle_conformance.judging.verdict import FAILURES, Result
 from circle_conformance.known_failures.editing import Draft
 from circle_conformance.known_failures.listing import KnownFailures
 from circle_conformance.known_failures.patterns import Ids
-from circle_golden.store import EDITION, Goldens
+from circle_conformance.levels.index import indexed
+from circle_golden.store import EDITION
 from circle_recipes.catalog import all_recipes
 
 Label = tuple[str, str]
@@ -21,11 +22,13 @@ def write_known_failures(
     ids: Iterable[str],
     before: KnownFailures | None = None,
     groups: Mapping[str, str] | None = None,
+    out_of_scope: Collection[str] = (),
 ) -> None:
     """Make the file agree with the results, and leave what it says of all other cases as it is.
 
     `ids` are the available cases, chosen or not. `before` is the list that the run was held to, whose entries are
     taken over. `groups` gives the likely cause of new failures, by case id; it becomes their reason.
+    `out_of_scope` are the cases that the gate never runs, such as those beyond its level.
     """
     before = before or KnownFailures()
     source = path if path.exists() else next(iter(before.paths), None)
@@ -57,8 +60,10 @@ def write_known_failures(
         alike = {id for id in listed if listed[id] == label}
         draft.add(*label, cases.patterns_for(failing, free | alike))
 
-    if source is None or (old.edition < EDITION and _has_run_all_since(old.edition, kinds.keys() | skipped)):
+    if source is None:
         draft.set_edition(EDITION)
+    elif old.edition < EDITION:
+        _note_newer_cases(draft, old, kinds.keys() | skipped, out_of_scope)
     draft.save(path)
 
 
@@ -74,6 +79,13 @@ def _new_failures(results: Iterable[Result], groups: Mapping[str, str]) -> dict[
     return failures
 
 
-def _has_run_all_since(edition: int, ran: set[str]) -> bool:
-    store = Goldens()
-    return all(id in ran for name in store.operators() for id, each in store.of(name).items() if each.edition > edition)
+def _note_newer_cases(draft: Draft, old: KnownFailures, ran: set[str], out_of_scope: Collection[str]) -> None:
+    """The newer cases that ran gate from now on. Once all have run, the list is one for the present edition."""
+    newer = {id: entry.edition for id, entry in indexed().items() if entry.edition > old.edition}
+    earlier = {id for id, edition in newer.items() if old.is_written_for(id, edition)}
+    if not (added := (ran & newer.keys()) - earlier):
+        return
+    if all(id in earlier or id in added or id in out_of_scope for id in newer):
+        draft.set_edition(EDITION)
+    else:
+        draft.set_updated(EDITION, Ids(newer).patterns_for(earlier | added, out_of_scope))

@@ -1,11 +1,13 @@
 """From the rules that a case meets to its level."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
+from circle_conformance.cases.reference import Reference, run_case
 from circle_conformance.levels import operand_rules, type_rules  # noqa: F401 (they declare the rules)
 from circle_conformance.levels.declaring import KINDS, RARE, RULES, RULING
-from circle_conformance.profiles.value_predicates import Use
+from circle_conformance.profiles.value_predicates import Use, use_of
+from circle_ref.inner import Event
 
 CORE, EXTENDED, ALL = LEVELS = ("core", "extended", "all")
 """Each includes the one before."""
@@ -29,8 +31,18 @@ class Grade:
         return RULES[self.rule].reason if self.rule else _ORDINARY
 
 
-def grade_of(uses: Sequence[Use]) -> Grade:
-    return Grade(next((name for name in _FURTHEST_FIRST if any(map(RULES[name].is_met_by, uses))), ""))
+def grade_of(reference: Reference, observer: Callable[[Use], object] = lambda _: None) -> Grade:
+    """The case runs again for it. No tensor is kept, since a user's model may be large."""
+    candidates, met = list(_FURTHEST_FIRST), [""]
+
+    def note(event: Event) -> None:
+        observer(use := use_of(event))
+        if name := next((name for name in candidates if RULES[name].is_met_by(use)), None):
+            met.append(name)
+            del candidates[candidates.index(name) :]
+
+    run_case(reference.case, reference.arithmetic, note)
+    return Grade(met[-1])
 
 
 def is_within(level: str, chosen: str) -> bool:

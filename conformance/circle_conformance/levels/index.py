@@ -14,9 +14,8 @@ from circle_conformance.cases.reference import Reference, main_type
 from circle_conformance.levels.declaring import name_of
 from circle_conformance.levels.grading import Grade, grade_of
 from circle_conformance.parallel import on_every_core
-from circle_conformance.profiles.value_predicates import uses_in
 from circle_conformance.profiles.vocabulary import form_of
-from circle_golden.store import Goldens
+from circle_golden.store import EDITION, Goldens
 from circle_recipes.catalog import Recipe, all_recipes
 from circle_ref import UnsupportedError
 from circle_ref.inner import to_bytes
@@ -35,15 +34,17 @@ class Entry(NamedTuple):
     """Each operator that runs, with its types as a profile writes them: "CONV_2D:qi16+qi8"."""
     digest: str
     """The start of the case's digest."""
+    edition: int = 1
 
 
 def entry_of(reference: Reference, operator: str) -> Entry:
-    uses = uses_in(reference)
+    forms: dict[str, None] = {}
+    grade = grade_of(reference, lambda use: forms.setdefault(f"{name_of(use)}:{form_of(use.choice)}"))
     return Entry(
         main_type(reference.case, operator),
-        grade_of(uses),
+        grade,
         tuple(format for format in ("circle", "tflite") if _can_hold(format, reference)),
-        tuple(dict.fromkeys(f"{name_of(use)}:{form_of(use.choice)}" for use in uses)),
+        tuple(forms),
         case_digest(reference.case)[:_DIGITS],
     )
 
@@ -60,8 +61,8 @@ def _can_hold(format: str, reference: Reference) -> bool:
 def indexed() -> Mapping[str, Entry]:
     rows = (line.split("\t") for line in INDEX.read_text("utf-8").splitlines()[1:])
     return {
-        id: Entry(label, Grade(rule), tuple(formats.split()), tuple(forms.split()), digest)
-        for id, label, rule, formats, forms, digest in rows
+        id: Entry(label, Grade(rule), tuple(formats.split()), tuple(forms.split()), digest, int(edition))
+        for id, label, rule, formats, forms, digest, edition in rows
     }
 
 
@@ -77,13 +78,14 @@ def index_text() -> str:
 
     stale = [recipe for recipe in recipes if not is_current(recipe)]
     entries |= zip((recipe.id for recipe in stale), on_every_core(_computed, stale), strict=True)
-    return head + "".join(_line(recipe.id, entries[recipe.id]) for recipe in recipes)
+    editions = {id: golden.edition for name in goldens.operators() for id, golden in goldens.of(name).items()}
+    return head + "".join(_line(each.id, entries[each.id], editions.get(each.id, EDITION)) for each in recipes)
 
 
 def _computed(recipe: Recipe) -> Entry:
     return entry_of(Reference(recipe.build()), recipe.operator)
 
 
-def _line(id: str, entry: Entry) -> str:
+def _line(id: str, entry: Entry, edition: int) -> str:
     columns = id, entry.type, entry.grade.rule, " ".join(entry.formats), " ".join(entry.forms), entry.digest
-    return "\t".join(columns) + "\n"
+    return "\t".join([*columns, str(edition)]) + "\n"

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import tomlkit
 
@@ -20,25 +20,34 @@ Candidate = tuple[str, tuple[Feature, ...]]
 """An operator, and features that a limit on it may join."""
 
 
-def draft_profile(accepted: Iterable[Subject], refused: Iterable[Subject], **settings: str) -> str:
+class Usage(NamedTuple):
+    """One operator of a model."""
+
+    name: str
+    form: str
+    candidates: list[Candidate]
+
+
+def usage_of(subject: Subject) -> list[Usage]:
+    return [Usage(name, vocabulary.form_of(each), _candidates(name, each)) for name, each in _operators_in(subject)]
+
+
+def draft_profile(accepted: Iterable[list[Usage]], refused: Iterable[list[Usage]], **settings: str) -> str:
     """The text of a profile that holds every accepted model, and as few refused ones as simple limits allow.
 
     `settings` are the keys at its top, such as `release`, `file_format`, `arithmetic` and `compare`.
     """
     forms: dict[str, set[str]] = defaultdict(set)
     seen: set[Candidate] = set()
-    for subject in accepted:
-        for name, choice in _operators_in(subject):
-            forms[name].add(vocabulary.form_of(choice))
-            seen.update(_candidates(name, choice))
+    for model in accepted:
+        for usage in model:
+            forms[usage.name].add(usage.form)
+            seen.update(usage.candidates)
     stopped: dict[Candidate, set[int]] = defaultdict(set)
-    for number, subject in enumerate(refused):
-        used = list(_operators_in(subject))
-        if all(vocabulary.form_of(choice) in forms.get(name, ()) for name, choice in used):
-            for name, choice in used:
-                for candidate in _candidates(name, choice):
-                    if candidate not in seen:
-                        stopped[candidate].add(number)
+    for number, model in enumerate(refused):
+        if all(usage.form in forms.get(usage.name, ()) for usage in model):
+            for candidate in (each for usage in model for each in usage.candidates if each not in seen):
+                stopped[candidate].add(number)
     document: dict[str, Any] = {"format": FORMAT, **settings}
     document["operators"] = {name: _forms_text(forms[name]) for name in sorted(forms)}
     limits = [_limit(names, features) for features, names in _fewest(stopped).items()]

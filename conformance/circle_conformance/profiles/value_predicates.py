@@ -43,15 +43,14 @@ class Use:
         return self.outputs[0]
 
 
+def use_of(event: Event) -> Use:
+    outputs = [Operand(spec, values) for spec, values in zip(event.output_specs, event.outputs, strict=True)]
+    return Use(event.choice, [each for each in event.inputs if each is not None], outputs)
+
+
 def uses_in(reference: Reference) -> list[Use]:
     uses = []
-
-    def note(event: Event) -> None:
-        inputs = [each for each in event.inputs if each is not None]
-        outputs = [Operand(spec, values) for spec, values in zip(event.output_specs, event.outputs, strict=True)]
-        uses.append(Use(event.choice, inputs, outputs))
-
-    run_case(reference.case, reference.arithmetic, note)
+    run_case(reference.case, reference.arithmetic, lambda event: uses.append(use_of(event)))
     return uses
 
 

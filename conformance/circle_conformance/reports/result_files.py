@@ -2,43 +2,17 @@
 
 import json
 import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from circle_conformance.cases.user_cases import LeftOut
-from circle_conformance.judging.verdict import KINDS, UNCHANGED
-from circle_conformance.reports import write_suite_report
 from circle_conformance.reports.junit import junit_text
+from circle_conformance.reports.pages import write_suite_report
+from circle_conformance.reports.record import Run, run_record
 from circle_ref import CircleError
-from circle_ref.inner import write_text
+from circle_ref.inner import require_no_input, write_text
 
-JSON_FORMAT = 1
 _RESULT = re.compile(rb'\s*(\{.*"passed":\s*(true|false)|<.*(testsuite|<title>Circle conformance of))', re.DOTALL)
-
-Run = Mapping[str, Any]
-"""The record of a run, as --json writes it."""
-
-
-def run_record(
-    runtime: str | None,
-    objections: Sequence[str],
-    cases: Sequence[Mapping[str, Any]] = (),
-    left_out: Sequence[LeftOut] = (),
-) -> Run:
-    counts = Counter(case["kind"] for case in cases)
-    return {
-        "format": JSON_FORMAT,
-        "runtime": runtime,
-        "passed": not objections and not any(case["fails"] for case in cases),
-        "counts": {kind: counts[kind] for kind in (*KINDS, UNCHANGED) if kind in KINDS or counts[kind]},
-        "objections": objections,
-        "left_out": [asdict(each) for each in left_out],
-        "cases": cases,
-    }
 
 
 @dataclass(frozen=True)
@@ -47,26 +21,43 @@ class ResultFiles:
     page: str | None = None
     junit: str | None = None
 
+    @property
+    def names(self) -> list[str]:
+        return [name for name in vars(self).values() if name]
+
     def write(self, run: Run) -> None:
         """If one file cannot be written, the run fails, so none that says otherwise may stay."""
         try:
             if self.json:
-                write_text(self.json, json.dumps(run, indent=1) + "\n")
+                write_text(self.json, _json_text(run))
             if self.page:
                 write_suite_report(self.page, run)
             if self.junit:
                 write_text(self.junit, junit_text(run))
         except BaseException:
-            for name in filter(is_result_file, vars(self).values()):
+            for name in filter(is_result_file, self.names):
                 with suppress(OSError):
                     Path(name).resolve().unlink()
             raise
 
     def withdraw(self, reason: str) -> None:
         """Replace what an earlier run wrote. Any other file stays, since its name may have been given by mistake."""
-        earlier = ResultFiles(*(name if is_result_file(name) else None for name in vars(self).values()))
-        with suppress(CircleError):
-            earlier.write(run_record(None, [reason]))
+        for key, name in vars(self).items():
+            if is_result_file(name):
+                with suppress(CircleError):
+                    require_no_input(name)
+                    ResultFiles(**{key: name}).write(run_record(None, [reason]))
+
+
+def _json_text(run: Run) -> str:
+    """A line for each case, so that the file can be searched, and two files compared."""
+
+    def text(key: str) -> str:
+        if key in ("groups", "left_out", "cases") and run[key]:
+            return "[" + ",".join(f"\n  {json.dumps(each)}" for each in run[key]) + "\n ]"
+        return json.dumps(run[key])
+
+    return "{" + ",".join(f'\n "{key}": {text(key)}' for key in run) + "\n}\n"
 
 
 def is_result_file(name: str | None) -> bool:

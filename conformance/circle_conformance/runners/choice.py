@@ -35,6 +35,7 @@ class RuntimeChoice:
     allow_unchanged: bool = False
     save_models: str | None = None
     baseline: str | None = None
+    runtime_version: str | None = None
 
     @property
     def name(self) -> str | None:
@@ -64,6 +65,7 @@ class RuntimeChoice:
             runner = DeviceOutputs(Path(self.outputs))
         else:
             runner = Worker(self.runtime or "", self.timeout)
+        runner.version = self.runtime_version or runner.version
         runner.format = self.format or runner.format
         runner.arithmetic = arithmetic or runner.arithmetic
         runner.comparison = runner.comparison.but(self.compare, self.precision)
@@ -74,6 +76,7 @@ class RuntimeChoice:
         fields = vars(self) | {
             "save_models": self.converter and (self.save_models or "circle-models"),
             "criteria": None,
+            "runtime_version": None,
         }
         words = []
         for name, value in fields.items():

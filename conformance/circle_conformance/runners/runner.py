@@ -28,9 +28,22 @@ class Runner(ABC):
     format = "circle"
     arithmetic: str | Arithmetic = "litert"
     comparison = STRICT
+    version = ""
+    """The release of the runtime, if it is known."""
 
     def __init__(self, name: str) -> None:
         self.name = name
+
+    @property
+    def traits(self) -> dict[str, Any]:
+        """What a result depends on, besides the case."""
+        return {
+            "runtime_version": self.version or None,
+            "file_format": self.format,
+            "arithmetic": str(self.arithmetic),
+            "comparison": self.comparison.mode,
+            "precision": self.comparison.precision,
+        }
 
     @abstractmethod
     def run(self, case: Case, model: Model, expected: Outputs) -> Answer:

@@ -75,7 +75,9 @@ def _serve(channel: _Channel) -> None:
     except Exception as error:
         channel.answer(("unusable", str(error.__cause__ or error)))
         return
-    channel.answer(("ready", (adapter.format, arithmetic, compare_of(adapter), adapter.precision)))
+    channel.answer(
+        ("ready", (adapter.format, arithmetic, compare_of(adapter), adapter.precision, str(adapter.version)))
+    )
     if forks:
         _fork_on_request(channel)
     while channel.order():

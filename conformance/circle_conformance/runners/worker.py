@@ -46,7 +46,7 @@ class Worker(ProcessRunner):
         super().__init__(name, timeout)
         self._mailbox = self.workspace.folder.with_name("mailbox")
         try:
-            self.format, self.arithmetic, compare, precision = self._start()
+            self.format, self.arithmetic, compare, precision, self.version = self._start()
             self.comparison = Comparison(compare, precision)
         except BaseException:
             self.close()
@@ -107,7 +107,7 @@ class Worker(ProcessRunner):
         self._child, self._earlier, self._may_be_damaged = 0, [], False
 
     def _start(self) -> Any:
-        """Gives the adapter's format, arithmetic and comparison."""
+        """Gives the adapter's format, arithmetic, comparison and version."""
         self._mailbox.write_bytes(pickle.dumps((self.role, self._adapter, sys.path, self._forks)))
         # As a script, because `python -m` would import from the working folder first.
         self._process = self.workspace.start(

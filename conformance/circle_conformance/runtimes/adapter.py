@@ -25,6 +25,8 @@ class Runtime:
     """A short way to choose between "one-step" and "exact"."""
     precision: ClassVar[str] = "float32"
     """The type in which it may compute and store float32 tensors: "float32", "float16" or "bfloat16"."""
+    version: ClassVar[str] = ""
+    """The release of the runtime, for the record of a run."""
 
     def __init__(self, path: Path) -> None:
         self.path = path

@@ -2,16 +2,20 @@
 
 import gc
 from collections.abc import Generator, Iterator
+from typing import Any
 
 import pytest
 from _pytest.runner import runtestprotocol
 
-from circle_conformance.judging.verdict import Result
-from circle_conformance.suite.settings import OPTION, Settings, settings_of
+from circle_conformance.suite.settings import OPTION, Settings, parsed
 from circle_ref import Limits
 from circle_ref.inner import all_kernels, limited_by
 
-RESULT = pytest.StashKey[Result]()
+RESULT = pytest.StashKey[dict[str, Any]]()
+
+
+def settings_of(config: pytest.Config) -> Settings:
+    return parsed(config.getoption(OPTION, None) or "{}")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -44,7 +48,7 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
     """The report takes a case's result to the controlling process."""
     report = yield
     if report.when == "call" and RESULT in item.stash:
-        vars(report)["verdict"] = vars(item.stash[RESULT])
+        vars(report).update(item.stash[RESULT])
     return report
 
 

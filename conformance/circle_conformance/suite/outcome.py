@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
-from pathlib import Path
+from typing import Any
 
 from circle_conformance.cases.user_cases import LeftOut
-from circle_conformance.judging.verdict import LEFT_OUT, UNCHANGED
-from circle_conformance.known_failures.writing import write_known_failures
-from circle_conformance.reports.result_files import Run, run_record
+from circle_conformance.describing.facts import facts_in
+from circle_conformance.judging.verdict import LEFT_OUT, UNCHANGED, Result
+from circle_conformance.reports.record import Case, Run, run_record
 from circle_conformance.suite.settings import Settings
-from circle_conformance.suite.watcher import Watcher
+from circle_conformance.suite.tally import Tally
+from circle_golden.store import EDITION
 from circle_recipes.catalog import all_recipes
 
 _REJECTION = "the case checks that the reference refuses a model, so it has no outputs"
@@ -18,31 +19,27 @@ _SMALL_SHARD = 10
 """A shard of so few cases may by chance hold only skipped cases and known failures."""
 
 
-def outcome(settings: Settings, watcher: Watcher, stopped_by: str | None = None) -> Run:
+def outcome(settings: Settings, tally: Tally, stopped_by: str | None = None) -> Run:
     """Every chosen case has a verdict in it, or is named as left out."""
     selection = settings.selection
-    missing = [recipe.id for recipe in selection.cases if recipe.id not in watcher.results]
-    is_deselected = watcher.may_deselect and len(watcher.results) == watcher.collected and not stopped_by
+    missing = [recipe.id for recipe in selection.cases if recipe.id not in tally.results]
+    is_deselected = tally.may_deselect and len(tally.results) == tally.collected and not stopped_by
     reason = "deselected by an option of pytest" if is_deselected else "the run gave no verdict"
-    objections = [stopped_by] if stopped_by else list(_objections(settings, watcher))
+    objections = [stopped_by] if stopped_by else list(_objections(settings, tally))
     if missing and not is_deselected:
         objections.append(f"{len(missing)} of {len(selection.cases)} cases have no verdict")
-    cases = [
-        asdict(result)
-        | {"surprise": result.surprise, "fails": settings.fails(result), "reproduce": settings.reproduction(id)}
-        for id, result in sorted(watcher.results.items())
-        if result.kind != LEFT_OUT
-    ]
+    cases = [_case(result, settings) for _, result in sorted(tally.results.items()) if result.kind != LEFT_OUT]
     left_out = selection.left_out + [LeftOut(id, reason) for id in missing]
-    left_out += [LeftOut(id, each.detail) for id, each in sorted(watcher.results.items()) if each.kind == LEFT_OUT]
+    left_out += [LeftOut(id, each.detail) for id, each in sorted(tally.results.items()) if each.kind == LEFT_OUT]
     left_out += [LeftOut(recipe.id, _REJECTION) for recipe in selection.chosen if recipe.refusal]
-    return run_record(settings.runtime.name, objections, cases, left_out)
+    notes = list(_notes(settings, tally))
+    return run_record(settings.runtime.name, objections, cases, left_out, _setup(settings, tally), notes)
 
 
-def _objections(settings: Settings, watcher: Watcher) -> Iterator[str]:
+def _objections(settings: Settings, tally: Tally) -> Iterator[str]:
     """What fails the run apart from the verdicts."""
-    selection, results = settings.selection, watcher.results.values()
-    for text, tests in watcher.errors.items():
+    selection, results = settings.selection, tally.results.values()
+    for text, tests in tally.errors.items():
         yield f"error in {len(tests)} tests, first {tests[0]}: {text}"
     is_small_shard = selection.shard[1] > 1 and len(results) == len(selection.cases) <= _SMALL_SHARD
     kinds = {result.kind for result in results}
@@ -58,7 +55,30 @@ def _objections(settings: Settings, watcher: Watcher) -> Iterator[str]:
             yield f"stale entry: the known failure {pattern!r} matches no case"
 
 
-def rewrite_known_failures(path: str, settings: Settings, watcher: Watcher) -> None:
-    results = [result for _, result in sorted(watcher.results.items()) if result.kind != LEFT_OUT]
-    ids = (recipe.id for recipe in settings.selection.available if not recipe.refusal)
-    write_known_failures(Path(path), results, ids, settings.known)
+def _case(result: Result, settings: Settings) -> Case:
+    verdict = {key: value for key, value in vars(result).items() if key != "facts"}
+    gate = {"surprise": result.surprise, "gates": settings.gates(result), "fails": settings.fails(result)}
+    return {**verdict, **gate, "reproduce": settings.reproduction(result.id), **facts_in(result.facts)}
+
+
+def _setup(settings: Settings, tally: Tally) -> dict[str, Any]:
+    selection = settings.selection
+    chosen = {key: value for key, value in asdict(selection).items() if value and key not in ("shard", "level")}
+    return {
+        **tally.traits,
+        "edition": EDITION,
+        "known_failures_edition": settings.known.edition if settings.known.paths else None,
+        "level": selection.level,
+        "selection": chosen,
+        "shard": list(selection.shard),
+    }
+
+
+def _notes(settings: Settings, tally: Tally) -> Iterator[str]:
+    version, applied = tally.traits.get("runtime_version"), settings.known.profile
+    profile = applied if settings.known_failures or not settings.built_in_profile else settings.built_in_profile
+    if version and profile and profile.release and not f"{version}.".startswith(f"{profile.release}."):
+        yield (
+            f"The profile and faults of {profile.name} were made for its release {profile.release}, but this is"
+            f" {version}. New failures and stale entries may come from that; --write-known-failures makes your own list."
+        )

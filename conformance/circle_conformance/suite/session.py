@@ -6,8 +6,6 @@ from contextlib import contextmanager
 
 import pytest
 
-from circle_conformance.parallel import processes_for
-from circle_conformance.runtimes.names import BUILT_IN
 from circle_conformance.suite.settings import Settings
 from circle_conformance.suite.watcher import Watcher
 from circle_ref import InvalidInputError
@@ -29,7 +27,7 @@ def run_pytest(settings: Settings, arguments: Sequence[str], watcher: Watcher) -
     quiet += ["-W", "ignore::pytest.PytestAssertRewriteWarning"]  # Our packages are imported before pytest starts.
     with _own_environment():
         try:
-            words = [*suite, *isolation, *quiet, *style, *_workers(settings, arguments), *arguments]
+            words = [*suite, *isolation, *quiet, *style, *arguments]
             status = pytest.main(words, plugins=[watcher])
         except ImportError as error:  # of a plugin that -p names
             raise InvalidInputError(str(error)) from None
@@ -37,14 +35,6 @@ def run_pytest(settings: Settings, arguments: Sequence[str], watcher: Watcher) -
         raise KeyboardInterrupt
     if watcher.unusable or not (status in _FINISHED or watcher.has_stopped_early or watcher.errors):
         raise InvalidInputError(watcher.unusable or "pytest could not run the suite, for the reason above")
-
-
-def _workers(settings: Settings, arguments: Sequence[str]) -> list[str]:
-    """Only the built-in runtimes are known to be safe to run side by side. The user's own -n comes later, and wins."""
-    if settings.runtime.runtime not in BUILT_IN or any(word.startswith(("--tx", "--pdb")) for word in arguments):
-        return []
-    processes = processes_for(len(settings.selection.cases))
-    return ["-n", str(processes)] if processes > 1 else []
 
 
 @contextmanager

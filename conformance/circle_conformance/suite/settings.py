@@ -6,8 +6,6 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
 
-import pytest
-
 from circle_conformance.judging.verdict import Result
 from circle_conformance.known_failures import KnownFailures
 from circle_conformance.profiles import Profile, load_profile
@@ -25,6 +23,7 @@ class Settings:
     known_failures: str | None = None
     write_known_failures: str | None = None
     limits: dict[str, int] = field(default_factory=dict)
+    write_profile: str | None = None
 
     def as_option(self) -> str:
         return f"{OPTION}={json.dumps(asdict(self))}"
@@ -47,9 +46,15 @@ class Settings:
         keys = ("arithmetic", "compare", "precision")
         return profile if all(getattr(self.runtime, key) in (None, getattr(profile, key)) for key in keys) else None
 
+    def gates(self, result: Result) -> bool:
+        """Whether the known failures were written for an edition of the suite that had the case."""
+        edition = result.facts.get("edition", 1)
+        return bool(self.write_known_failures) or self.known.is_written_for(result.id, edition)
+
     def fails(self, result: Result) -> bool:
-        """Whether a case fails the run."""
-        return result.surprise is not None and not self.write_known_failures
+        """Whether a case fails the run. What the run writes down does not."""
+        is_written_down = self.write_known_failures or (self.write_profile and result.kind == "unsupported")
+        return result.surprise is not None and not is_written_down and self.gates(result)
 
     def reproduction(self, id: str) -> str:
         """The command that runs one case again."""
@@ -63,10 +68,6 @@ class Settings:
         for name, number in self.limits.items():
             words += ["--limit", f"{name}={number}"]
         return shlex.join([*words, "--id", id])
-
-
-def settings_of(config: pytest.Config) -> Settings:
-    return parsed(config.getoption(OPTION, None) or "{}")
 
 
 @cache

@@ -2,7 +2,6 @@
 
 import shlex
 import sys
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,19 +9,15 @@ from typing import Any
 import pytest
 
 from circle_conformance.judging.verdict import Result
-from circle_ref.inner import Progress
+from circle_conformance.suite.tally import Tally
 
 
-class Watcher:
+class Watcher(Tally):
     def __init__(self) -> None:
-        self.results: dict[str, Result] = {}
-        self.errors: dict[str, list[str]] = defaultdict(list)
-        """The tests that failed without a verdict, by what they said."""
+        super().__init__()
         self.unusable: str | None = None
         """Why the runtime, or pytest itself, could not start."""
-        self.collected = self.called = 0
-        self.may_deselect = self.is_interrupted = self.has_stopped_early = False
-        self._progress = Progress("tests", 0)
+        self.is_interrupted = self.has_stopped_early = False
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         options = session.config.option
@@ -35,15 +30,11 @@ class Watcher:
                 spec.python = shlex.join([sys.executable, "-u", str(Path(__file__).with_name("local_worker.py"))])
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        self._expect(len(session.items))
+        self.collected = self.collected or len(session.items)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, ids: Sequence[str]) -> None:
-        self._expect(len(ids))
-
-    def _expect(self, count: int) -> None:
-        if not self.collected:
-            self.collected, self._progress = count, Progress("tests", count)
+        self.collected = len(ids)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> Any:
@@ -54,10 +45,10 @@ class Watcher:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.when == "call":
-            self.called += 1
-            self._progress.advance()
+            self.advance()
         if verdict := getattr(report, "verdict", None):
-            self.results[verdict["id"]] = Result(**verdict | {"seconds": round(report.duration, 3)})
+            self.results[verdict["id"]] = Result(**verdict)
+            self.traits = vars(report)["traits"]
         elif report.failed and report.when == "setup":
             self.unusable = report.longreprtext.strip()
         elif report.failed:
@@ -72,5 +63,5 @@ class Watcher:
         self.is_interrupted = excinfo.type is KeyboardInterrupt  # pytest also stops itself, with a subclass
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        self._progress.close()
+        self.close()
         self.has_stopped_early = bool(session.shouldfail)  # -x or --maxfail, which pytest-xdist calls an interrupt

@@ -1,6 +1,7 @@
 """jaxlib, as a check on the StableHLO operators."""
 
 from collections.abc import Sequence
+from importlib import metadata
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ class Jax(Runtime):
     """StableHLO's own interpreter, or else the XLA compiler, which is much slower and has no quantized types."""
 
     format, arithmetic, one_step, compare, precision = traits_of("jax")
+    version = metadata.version("jax")
 
     def run(self, inputs: Sequence[Array]) -> Sequence[Array]:
         model = circle_ref.load(self.path)

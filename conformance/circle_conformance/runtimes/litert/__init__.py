@@ -1,5 +1,6 @@
 """LiteRT, with each of its three sets of kernels."""
 
+from importlib import metadata
 from typing import Any
 
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
@@ -10,6 +11,7 @@ from circle_conformance.runtimes.tflite_api import TFLiteInterface
 
 class LiteRT(TFLiteInterface):
     format, arithmetic, one_step, compare, precision = traits_of("litert")
+    version = metadata.version("ai-edge-litert")
     resolver = OpResolverType.BUILTIN_REF
 
     def interpreter_for(self, content: bytes) -> Any:

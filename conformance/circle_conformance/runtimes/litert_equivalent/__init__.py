@@ -18,6 +18,7 @@ from circle_ref.model.types import Array
 
 class LiteRTEquivalent(Runtime):
     format, arithmetic, one_step, compare, precision = traits_of("litert-equivalent")
+    version = LiteRT.version
 
     def __init__(self, path: Path) -> None:
         model = rewritten(circle_ref.load(path))

@@ -1,6 +1,7 @@
 """ONE's runtime with its CPU backend, through its Python wheel."""
 
 from collections.abc import Sequence
+from importlib import metadata
 from pathlib import Path
 
 from onert.native.libnnfw_api_pybind import infer, prepare_config
@@ -14,6 +15,7 @@ class Onert(Runtime):
     """Drives the native session. The wheel's own `infer` casts inputs in silence, and fails on all of type uint8."""
 
     format, arithmetic, one_step, compare, precision = traits_of("onert")
+    version = metadata.version("onert")
 
     def __init__(self, path: Path) -> None:
         self._session = infer.nnfw_session(str(path), "cpu")

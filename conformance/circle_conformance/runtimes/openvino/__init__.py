@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from functools import cache
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,7 @@ def _core() -> Any:
 
 class OpenVINO(Runtime):
     format, arithmetic, one_step, compare, precision = traits_of("openvino")
+    version = metadata.version("openvino")
 
     def __init__(self, path: Path) -> None:
         self._request = _core().compile_model(_core().read_model(path), "CPU", _SETTINGS).create_infer_request()

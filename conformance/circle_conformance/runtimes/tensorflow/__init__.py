@@ -63,6 +63,7 @@ _IMPLIED = {"T", "U", "Tidx", "Tindex", "Tlen", "idx_out_type"}
 
 class TensorFlowOps(Runtime):
     format, arithmetic, one_step, compare, precision = traits_of("tensorflow")
+    version = tf.__version__
 
     def __init__(self, path: Path) -> None:
         self._model = circle_ref.load(path)

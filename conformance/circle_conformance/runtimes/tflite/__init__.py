@@ -38,6 +38,7 @@ def _with_registered_versions(content: bytes) -> bytes:
 
 class TFLite(TFLiteInterface):
     format, arithmetic, one_step, compare, precision = traits_of("tflite")
+    version = tf.__version__
 
     def interpreter_for(self, content: bytes) -> Any:
         resolver = tf.lite.experimental.OpResolverType.BUILTIN_REF

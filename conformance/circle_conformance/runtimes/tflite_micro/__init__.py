@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from importlib import metadata
 from pathlib import Path
 
 from tflite_micro.python.tflite_micro.runtime import Interpreter
@@ -17,6 +18,7 @@ _NOT_PASSED = frozenset({"INT2", "INT4", "UINT4", "BFLOAT16", "STRING", "RESOURC
 
 class Micro(Runtime):
     format, arithmetic, one_step, compare, precision = traits_of("tflite-micro")
+    version = metadata.version("tflite-micro")
 
     def __init__(self, path: Path) -> None:
         content = path.read_bytes()
