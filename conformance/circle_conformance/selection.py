@@ -169,7 +169,7 @@ class Selection:
             Reference(case)  # A case that fails in its own arithmetic too is at fault itself.
             raise NoResultError(f"in the arithmetic {arithmetic}, {error.message}") from error
         if self.golden_store and reference.arithmetic == (case.arithmetic or "litert"):
-            golden = self.golden_store.of(recipe.operator).get(recipe.id)
+            golden = self.golden_store.find(recipe.operator, recipe.id)
             if (problem := output_problem(reference, golden)) or golden is None:
                 raise StaleGoldenError(f"{problem}; see circle-conformance golden check", recipe.id)
             reference.outputs, reference.confirmed_by = expected_outputs(reference, golden), golden.confirmed_by

@@ -18,6 +18,7 @@ FORMAT = 1
 EDITION = 2
 """The suite's current edition. Raise it before the first case is added after a release."""
 SHIPPED = Path(__file__).parent / "data"
+_DECODER = json.JSONDecoder()
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,11 +49,13 @@ class Goldens:
     def __init__(self, folder: str | os.PathLike[str] = SHIPPED) -> None:
         self.folder = Path(folder)
         self._operators: dict[str, dict[str, Golden]] = {}
+        self._lines: dict[str, dict[str, str]] = {}
+        self._is_shipped = self.folder.resolve() == SHIPPED.resolve()
 
     @property
     def edition(self) -> int:
         """The edition of a case that is added now. Only the shipped suite has editions after the first."""
-        return EDITION if self.folder.resolve() == SHIPPED.resolve() else 1
+        return EDITION if self._is_shipped else 1
 
     def operators(self) -> list[str]:
         return sorted(unquote(path.stem) for path in self.folder.glob("*.jsonl"))
@@ -64,8 +67,20 @@ class Goldens:
             self._operators[operator] = _read(path) if path.exists() else {}
         return self._operators[operator]
 
+    def find(self, operator: str, id: str) -> Golden | None:
+        """One golden. Nobody edits the shipped files by hand, so only its own line of those is parsed."""
+        path = self._path(operator)
+        if operator not in self._lines:
+            if operator in self._operators or not (self._is_shipped and path.exists()):
+                return self.of(operator).get(id)
+            lines = path.read_text("utf-8").splitlines()[1:]
+            self._lines[operator] = {_DECODER.raw_decode(line, len('{"id":'))[0]: line for line in lines}
+        line = self._lines[operator].get(id)
+        return _golden(json.loads(line)) if line else None
+
     def replace(self, operator: str, goldens: Iterable[Golden]) -> None:
         """Make these the operator's goldens. The file is touched only if it changes."""
+        self._lines.pop(operator, None)
         self._operators[operator] = by_id = {golden.id: golden for golden in goldens}
         path = self._path(operator)
         lines = [json.dumps({"format": FORMAT}), *(by_id[id].to_line() for id in sorted(by_id))]

@@ -58,6 +58,27 @@ class WrongOnlyTogether(Right):
         return [np.zeros_like(output) if is_whole else output for output in super().run(inputs)]
 
 
+class ForgetsActivations(Right):
+    version = "7.1"
+
+    def run(self, inputs):
+        options = self.interpreter.model.subgraphs[0].operators[0].options or {}
+        is_fused = options.get("fused_activation_function", "NONE") != "NONE"
+        return [output + 1 if is_fused else output for output in super().run(inputs)]
+
+
+class OnlyFloats(Right):
+    def run(self, inputs):
+        if any(each.dtype != np.float32 for each in inputs):
+            raise TypeError("only float32")
+        return super().run(inputs)
+
+
+class AlwaysWrong(Right):
+    def run(self, inputs):
+        return [output[..., None] for output in super().run(inputs)]
+
+
 class DiesOnItsSecondModel(Right):
     has_run = False
 

@@ -4,7 +4,8 @@ from circle_conformance.judging.verdict import Result
 from circle_conformance.known_failures import KnownFailures, writing
 from circle_conformance.known_failures.patterns import Ids
 from circle_conformance.known_failures.writing import write_known_failures
-from circle_golden.store import EDITION, Golden
+from circle_conformance.levels.index import indexed
+from circle_golden.store import EDITION
 
 IDS = ["A/x/n=1", "A/x/n=2", "A/y", "B/x", "B/y", "C/x", "D/x"]
 BY_HAND = """\
@@ -101,14 +102,25 @@ def test_another_list_is_taken_over(rewritten, tmp_path):
     assert "TICKET-2" in rewritten("format = 1\n", {"D/x": "passed"}, before=KnownFailures([tmp_path / "other.toml"]))
 
 
-def test_the_edition_rises_only_when_all_newer_cases_ran(rewritten, monkeypatch, tmp_path):
-    newer = {id: Golden(id, "", None, edition=EDITION) for id in ("B/x", "D/x")}
-    monkeypatch.setattr(writing.Goldens, "operators", lambda _: ["B"])
-    monkeypatch.setattr(writing.Goldens, "of", lambda *_: newer)
-    assert rewritten(BY_HAND, {"D/x": "passed"}) == BY_HAND
-    assert KnownFailures([tmp_path / "known.toml"]).edition == 1
-    raised = BY_HAND.replace("format = 1\n", f"format = 1\nedition = {EDITION}\n")
-    assert rewritten(BY_HAND, {"D/x": "passed", "B/x": "wrong"}) == raised
+@pytest.fixture
+def two_newer_cases(monkeypatch):
+    entry = next(iter(indexed().values()))._replace(edition=EDITION)
+    monkeypatch.setattr(writing, "indexed", lambda: {"B/x": entry, "D/x": entry})
+
+
+@pytest.mark.usefixtures("two_newer_cases")
+def test_a_newer_case_gates_once_it_has_run_and_the_edition_rises_once_all_have(rewritten, tmp_path):
+    partly = rewritten(BY_HAND, {"D/x": "passed"})
+    assert partly == BY_HAND.replace("format = 1\n", f'format = 1\nedition_{EDITION} = ["D/x"]\n')
+    known = KnownFailures([tmp_path / "known.toml"])
+    assert [known.is_written_for(id, EDITION) for id in ("B/x", "D/x")] == [False, True]
+    assert not known.is_written_for("D/x", EDITION + 1)
+    assert rewritten(partly, {"B/x": "wrong"}) == BY_HAND.replace("format = 1\n", f"format = 1\nedition = {EDITION}\n")
+
+
+@pytest.mark.usefixtures("two_newer_cases")
+def test_cases_that_the_gate_never_runs_do_not_hold_the_edition_back(rewritten):
+    assert f"edition = {EDITION}" in rewritten(BY_HAND, {"D/x": "passed"}, out_of_scope={"B/x"})
 
 
 def test_patterns_are_wide_but_match_no_other_case():

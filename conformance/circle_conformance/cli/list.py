@@ -69,7 +69,7 @@ def described(selection: Selection, recipe: Recipe, format: str | None) -> dict[
     """A case of the suite is not built for it."""
     entry = indexed().get(recipe.id) if selection.is_suite else None
     entry = entry or entry_of(selection.reference(recipe, "litert"), recipe.operator)
-    golden = selection.golden_store and selection.golden_store.of(recipe.operator).get(recipe.id)
+    golden = selection.golden_store and selection.golden_store.find(recipe.operator, recipe.id)
     facts = facts_of(recipe, entry.grade, format, entry.edition, golden.confirmed_by if golden else ())
     named = {"id": recipe.id, "operator": recipe.operator, "type": entry.type}
     return {**named, **facts, "formats": entry.formats, "forms": entry.forms}

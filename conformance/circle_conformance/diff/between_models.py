@@ -16,7 +16,8 @@ from circle_conformance.equivalence.comparing import Outcome, models_compared
 from circle_conformance.equivalence.criteria import Criteria
 from circle_conformance.equivalence.outputs import Difference
 from circle_conformance.equivalence.trials import Trial
-from circle_conformance.reports.result_files import JSON_FORMAT, is_result_file
+from circle_conformance.reports.record import JSON_FORMAT
+from circle_conformance.reports.result_files import is_result_file
 from circle_recipes.graph import Case
 from circle_ref import CircleError, MalformedFileError
 from circle_ref.inner import entry_point, write_text

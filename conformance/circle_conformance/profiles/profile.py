@@ -155,6 +155,10 @@ class Profile:
                 if condition.may_hold_for(choice):
                     yield place, rule.rule, rule.reason, rule.kind
 
+    def claims(self, operator: str, form: str) -> bool:
+        """By the table of operators alone."""
+        return self.operators is None or not {ANY, form}.isdisjoint(self.operators.get(operator, ()))
+
     def lack(self, choice: KernelChoice) -> tuple[str, str] | None:
         """The rule's name and the reason, if the table of operators lacks this operator or its form."""
         if self.operators is None:
@@ -163,7 +167,7 @@ class Profile:
         if name not in self.operators:
             return "operator", f"It has no kernel for {name}."
         forms, form = self.operators[name], form_of(choice)
-        if ANY in forms or form in forms:
+        if self.claims(name, form):
             return None
         return "type", f"It has no {name} kernel for {form}; it takes {', '.join(forms)}."
 

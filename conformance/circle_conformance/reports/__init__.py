@@ -1,11 +1,8 @@
 """Self-contained HTML pages. Autoescaping keeps every name from a model as text."""
 
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from circle_conformance.judging.verdict import FAILURES
 from circle_ref.inner import write_text
 
 

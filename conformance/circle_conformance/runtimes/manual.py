@@ -2,12 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 
+from circle_conformance.levels import CORE, LEVELS, Grade
+from circle_conformance.levels.declaring import RULES
+from circle_conformance.levels.index import indexed
 from circle_conformance.profiles import Fault, Profile, load_profile
 from circle_conformance.profiles.files import FOLDERS
 from circle_conformance.profiles.predicates import OF_OPERATORS, OF_TENSORS
 from circle_conformance.profiles.profile import UNDEFINED
 from circle_conformance.runtimes.names import BUILT_IN
+from circle_golden.confirmation import OUR_OWN_REWRITING
 from circle_recipes.catalog import all_recipes
 
 _KINDS = ("wrong", "crashed", "timed out", "unsupported", UNDEFINED)
@@ -21,6 +26,9 @@ def manual_tables() -> dict[str, str]:
         "runtime-adapters": _adapters(adapters),
         "runtime-counts": _counts([profile for profile in adapters if profile.operators]),
         "runtime-faults": "\n\n".join(filter(None, map(_notable_faults, adapters))),
+        "scoreboard": _scoreboard([profile for profile in adapters if profile.name != OUR_OWN_REWRITING]),
+        "level-counts": _level_counts(),
+        "level-rules": _level_rules(),
         "profile-predicates": _predicates(),
     }
 
@@ -45,6 +53,35 @@ def _counts(profiles: Sequence[Profile]) -> str:
         kinds = Counter(fault.kind for fault in map(each.fault_of, ids) if fault)
         rows.append((f"`{each.name}`", len(each.operators or ()), *(kinds[kind] for kind in _KINDS)))
     return _table(("Runtime", "Operators claimed", *map(str.capitalize, _KINDS)), rows)
+
+
+def _scoreboard(profiles: Sequence[Profile]) -> str:
+    """Only runtimes that state their operators. A limit may refuse a claimed case, so no column counts passes."""
+    rows = []
+    for each in filter(lambda profile: profile.operators, profiles):
+        format = each.file_format
+        core = {id: one for id, one in indexed().items() if format in one.formats and one.grade.level(format) == CORE}
+        claimed = sum(all(each.claims(*form.rsplit(":", 1)) for form in entry.forms) for entry in core.values())
+        faults = [fault for fault in map(each.fault_of, core) if fault and fault.kind != "unsupported"]
+        wrong = sum(fault.kind == "wrong" for fault in faults)
+        numbers = len(core), claimed, wrong, len(faults) - wrong, len(set(faults))
+        rows.append((f"`{each.name}`", each.release, *(f"{number:,}" for number in numbers)))
+    headings = "Core cases", "With a kernel", "Wrong result", "Crash, hang or undefined", "Distinct faults"
+    return _table(("Runtime", "Release", *headings), rows)
+
+
+def _level_counts() -> str:
+    counts = Counter(entry.grade.level() for entry in indexed().values())
+    totals = accumulate(counts[level] for level in LEVELS)
+    return ", ".join(f"`{level}` has {total:,}" for level, total in zip(LEVELS, totals, strict=True))
+
+
+def _level_rules() -> str:
+    def level(name: str) -> str:
+        circle, tflite = (Grade(name).level(format) for format in ("circle", "tflite"))
+        return circle if circle == tflite else f"{circle}; {tflite} as `.tflite`"
+
+    return _table(("Level", "Rule"), sorted((level(name), rule.reason) for name, rule in RULES.items()))
 
 
 def _notable_faults(profile: Profile) -> str:

@@ -22,6 +22,7 @@ def run_directly(settings: Settings, processes: int, tally: Tally) -> None:
     cases = settings.selection.cases
     tally.collected = len(cases)
     gc.set_threshold(50_000)  # Goldens and results are many objects, which each full collection walks again.
+    gc.freeze()
     with closing(tally), closing(shared_out(partial(_messages, settings), cases, processes)) as messages:
         for subject, content in messages:
             if subject == "unusable":

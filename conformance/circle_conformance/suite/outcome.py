@@ -80,5 +80,6 @@ def _notes(settings: Settings, tally: Tally) -> Iterator[str]:
     if version and profile and profile.release and not f"{version}.".startswith(f"{profile.release}."):
         yield (
             f"The profile and faults of {profile.name} were made for its release {profile.release}, but this is"
-            f" {version}. New failures and stale entries may come from that; --write-known-failures makes your own list."
+            f" {version}. New failures and stale entries may come from that."
+            " --write-known-failures makes a list of your own."
         )
