@@ -40,13 +40,13 @@ def level_of(build):
 
 
 def convolution(g, has_bias):
-    bias = [g.const("f32", (2,))] if has_bias else []
-    x, weights = g.input("f32", (1, 3, 3, 2)), g.const("f32", (2, 1, 1, 2))
+    bias = [g.random_constant("f32", (2,))] if has_bias else []
+    x, weights = g.input("f32", (1, 3, 3, 2)), g.random_constant("f32", (2, 1, 1, 2))
     return g.op("CONV_2D", x, weights, *bias, stride_h=1, stride_w=1)
 
 
 def transposed(g, rank):
-    return g.op("TRANSPOSE", g.input("f32", (2,) * rank), g.const("i32", values=list(reversed(range(rank)))))
+    return g.op("TRANSPOSE", g.input("f32", (2,) * rank), g.constant(list(reversed(range(rank)))))
 
 
 @pytest.mark.parametrize(

@@ -75,11 +75,15 @@ def _setup(settings: Settings, tally: Tally) -> dict[str, Any]:
 
 
 def _notes(settings: Settings, tally: Tally) -> Iterator[str]:
-    version, applied = tally.traits.get("runtime_version"), settings.known.profile
-    profile = applied if settings.known_failures or not settings.built_in_profile else settings.built_in_profile
-    if version and profile and profile.release and not f"{version}.".startswith(f"{profile.release}."):
-        yield (
-            f"The profile and faults of {profile.name} were made for its release {profile.release}, but this is"
-            f" {version}. New failures and stale entries may come from that."
-            " --write-known-failures makes a list of your own."
-        )
+    """A profile that was made for another release of the runtime may be wrong about this one."""
+    version, built_in = (
+        tally.traits.get("runtime_version"),
+        None if settings.known_failures else settings.built_in_profile,
+    )
+    for profile in dict.fromkeys(filter(None, (settings.selection.claims, built_in))):
+        if version and profile.release and not f"{version}.".startswith(f"{profile.release}."):
+            yield (
+                f"The profile and faults of {profile.name} were made for its release {profile.release}, but this is"
+                f" {version}. New failures and stale entries may come from that."
+                " --write-known-failures makes a list of your own."
+            )
