@@ -79,13 +79,23 @@ def test_a_right_dump_passes(conformance, dump):
     assert "All are equal to the arithmetic litert" in out
 
 
-def test_another_rounding_passes_until_an_arithmetic_is_named(conformance, dump):
-    values = np.load(dump[4])
-    np.save(dump[4], values + (np.arange(values.size) == 0).astype(np.int8).reshape(values.shape))
-    conformance("diff", "m.circle", "--dump", "dump", "--arithmetic", "litert", status=1)
-    assert "1 are within tolerance" in conformance("diff", "m.circle", "--dump", "dump", "--compare", "one-step")
-    assert circle_ref.cli.main(["run", "m.circle", "--dump", "dump", "--arithmetic", "xnnpack"]) == 0
+@pytest.mark.usefixtures("dump")
+def test_any_rounding_passes_until_an_arithmetic_is_named(conformance):
+    circle_ref.save(network(gains=(1.25,) * 4), "m.circle")
+    assert circle_ref.cli.main(["run", "m.circle", "--dump", "dump", "--arithmetic", "luci"]) == 0
     conformance("diff", "m.circle", "--dump", "dump")
+    conformance("diff", "m.circle", "--dump", "dump", "--compare", "any-rounding")
+    conformance("diff", "m.circle", "--dump", "dump", "--arithmetic", "litert", status=1)
+
+
+def test_one_lsb_is_no_rounding_where_the_rest_is_exact(conformance, dump):
+    values = np.load(dump[4])
+    values[0, 0] ^= 1
+    np.save(dump[4], values)
+    assert "Nearly all others equal the arithmetic litert" in conformance(
+        "diff", "m.circle", "--dump", "dump", status=1
+    )
+    assert "1 are within tolerance" in conformance("diff", "m.circle", "--dump", "dump", "--compare", "one-step")
 
 
 def test_a_damaged_file_is_traced_to_its_operator_alone(conformance, verdicts, dump):

@@ -139,3 +139,14 @@ def test_a_cache_is_fed_back(run, length, words, expected):
 def test_a_bad_feed_is_named(run, words, message):
     caching()
     assert message in run(f"m.circle {words}", status=2)
+
+
+def test_an_npz_file_may_use_the_names_of_the_inputs(tmp_path):
+    b = circle_ref.Builder()
+    b.outputs = [b.tensor("FLOAT32", (1,))]
+    b.operator("SUB", [b.input("FLOAT32", (1,), name=name) for name in "ab"], b.outputs)
+    circle_ref.save(b.build(), tmp_path / "m.circle")
+    np.savez(tmp_path / "in.npz", b=np.float32([1]), a=np.float32([3]))
+    files = [str(tmp_path / name) for name in ("m.circle", "in.npz", "out.npy")]
+    assert circle_ref.cli.main(["run", *files[:2], "--out", files[2]]) == 0
+    assert np.load(files[2]) == 2

@@ -17,7 +17,7 @@ from pathlib import Path
 import circle_ref
 from circle_conformance.cases.reference import Reference
 from circle_conformance.cli import options as shared
-from circle_conformance.diff.against_dump import DeviceDump
+from circle_conformance.diff.against_dump import DeviceDump, Standard
 from circle_conformance.diff.against_runtime import operators_compared, worst_sample
 from circle_conformance.diff.between_models import TwoModels, no_stale_record, write_record
 from circle_conformance.diff.other_standards import other_standard
@@ -185,12 +185,17 @@ def _against_dump(model: Model, options: argparse.Namespace) -> _Findings:
     dump = DeviceDump(model, options.signature, Path(options.dump), inputs)
     # How a device rounds is unknown until an arithmetic is named.
     comparison = Comparison(EXACT if options.arithmetic else ANY_ROUNDING).but(options.compare, options.precision)
-    arithmetic, rows, references = name_or_value(options.arithmetic or "litert"), [], []
-    for row, reference in dump.judged(arithmetic, comparison):
+    is_stated = options.arithmetic or options.compare or options.precision
+    standard = (
+        Standard(name_or_value(options.arithmetic or "litert"), comparison) if is_stated else dump.inferred(comparison)
+    )
+    rows, references = [], []
+    for row, reference in dump.judged(standard):
         rows.append(row)
         references += [reference] if reference and row.diverges else []
     _show(rows)
-    summary = [*dump.summary(rows, arithmetic), *_saved(references, options.out, comparison, ["--outputs", "FOLDER"])]
+    saved_as = comparison.but(EXACT) if standard.exact_for else comparison
+    summary = [*dump.summary(rows, standard), *_saved(references, options.out, saved_as, ["--outputs", "FOLDER"])]
     return _Findings(not references, summary, rows)
 
 

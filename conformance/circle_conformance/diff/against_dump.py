@@ -1,20 +1,32 @@
 """A device's dump of its tensors. Each operator is run on the device's own inputs to it, so errors do not add up."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from circle_conformance.cases.reference import Reference
 from circle_conformance.cases.replay import case_of
 from circle_conformance.diff.dump_files import DumpFiles
 from circle_conformance.diff.rows import Row, place_of
-from circle_conformance.judging.comparison import Comparison
+from circle_conformance.judging.comparison import EXACT, STRICT, Comparison
 from circle_ref import CircleError, InvalidInputError
-from circle_ref.inner import ArithmeticSource, Progress, entry_point
+from circle_ref.inner import PRESETS, ArithmeticSource, Progress, TensorSpec, entry_point
 from circle_ref.model import Model
 from circle_ref.model.graph import Shape
 from circle_ref.model.parts import Flow, Part
 from circle_ref.model.types import Array
+
+_MOST_EXCEPTIONS = 3
+_ENOUGH_EXAMPLES = 2
+
+
+class Standard(NamedTuple):
+    arithmetic: ArithmeticSource
+    comparison: Comparison
+    exact_for: Collection[str] = ()
+    """Operators that are held to the arithmetic bit for bit, whatever the comparison."""
 
 
 class DeviceDump:
@@ -27,8 +39,6 @@ class DeviceDump:
         self._inputs = {index: values for index, values in given.items() if index not in self._files.names}
         self._computed = {index for index in self._files.names if index in self._flow.producers}
         self._shapes: dict[int, Shape] = {}
-        self._corrections: dict[int, Array] = {}
-        """The right values of the tensors that were found wrong."""
         if not self._computed:
             others = f"; it has {_some(self._files.unmatched)}" if self._files.unmatched else ""
             raise InvalidInputError(f"no file in {folder} is named by a computed tensor's index or name{others}")
@@ -39,23 +49,51 @@ class DeviceDump:
         ]
         """For each operator whose result the dump has, the operators back to the tensors that it has before that."""
 
-    def judged(self, arithmetic: ArithmeticSource, comparison: Comparison) -> Iterator[tuple[Row, Reference | None]]:
-        with Progress("tensors", len(self.spans)) as progress:
-            for span in self.spans:
-                progress.advance()
-                row, reference = self._judged(span, {}, arithmetic, comparison)
-                damaged = {index: self._corrections[index] for index in span.inputs if index in self._corrections}
-                if damaged and row.kind != "passed":
-                    # The device may have computed from the right values, and have spoiled only their file.
-                    again = self._judged(span, damaged, arithmetic, comparison)
-                    row, reference = again if again[0].kind == "passed" else (row, reference)
-                if reference and row.diverges:
-                    self._corrections.update(zip(span.outputs, reference.outputs[0], strict=True))
-                yield row, reference
+    def inferred(self, comparison: Comparison) -> Standard:
+        """Where nearly all tensors follow one preset bit for bit, the few others cannot be put down to rounding."""
+        spans = list(filter(self._is_quantized, self.spans))
+        best, allowed = Standard("litert", comparison), min(_MOST_EXCEPTIONS, len(spans) // 5)
+        for preset in PRESETS:
+            exceptions, examples = 0, Counter[str]()
+            for span, (row, _) in zip(spans, self._all_judged(spans, Standard(preset, STRICT)), strict=True):
+                examples.update(self._operators_of(span) if row.kind == "passed" else ())
+                if (exceptions := exceptions + row.diverges) > allowed:
+                    break
+            else:
+                best = Standard(preset, comparison, {name for name in examples if examples[name] >= _ENOUGH_EXAMPLES})
+                if (allowed := exceptions - 1) < 0:
+                    break
+        return best
 
-    def _judged(
-        self, span: Part, replaced: Mapping[int, Array], arithmetic: ArithmeticSource, comparison: Comparison
-    ) -> tuple[Row, Reference | None]:
+    def _is_quantized(self, span: Part) -> bool:
+        return all(TensorSpec(self._flow.graph.tensors[index]).is_quantized for index in span.outputs)
+
+    def _operators_of(self, span: Part) -> set[str]:
+        return {self._flow.graph.operators[position].name for position in span.operators}
+
+    def judged(self, standard: Standard) -> Iterator[tuple[Row, Reference | None]]:
+        with Progress("tensors", len(self.spans)) as progress:
+            for found in self._all_judged(self.spans, standard):
+                progress.advance()
+                yield found
+
+    def _all_judged(self, spans: Sequence[Part], standard: Standard) -> Iterator[tuple[Row, Reference | None]]:
+        corrections: dict[int, Array] = {}
+        for span in spans:
+            row, reference = self._judged(span, {}, standard)
+            damaged = {index: corrections[index] for index in span.inputs if index in corrections}
+            if damaged and row.kind != "passed":
+                # The device may have computed from the right values, and have spoiled only their file.
+                again = self._judged(span, damaged, standard)
+                row, reference = again if again[0].kind == "passed" else (row, reference)
+            if reference and row.diverges:
+                corrections.update(zip(span.outputs, reference.outputs[0], strict=True))
+            yield row, reference
+
+    def _judged(self, span: Part, replaced: Mapping[int, Array], standard: Standard) -> tuple[Row, Reference | None]:
+        arithmetic, comparison, exact_for = standard
+        if self._is_quantized(span) and self._operators_of(span).issubset(exact_for):
+            comparison = comparison.but(EXACT)
         tensors = self._flow.graph.tensors
         skipped = Row(
             place_of(self._model, self._subgraph, span.operators), tensors[span.outputs[0]].name or "", "skipped"
@@ -79,13 +117,19 @@ class DeviceDump:
             row = replace(row, detail=f"{row.detail}, if the dump is of the first call after a reset")
         return row, reference
 
-    def summary(self, rows: Sequence[Row], arithmetic: ArithmeticSource) -> Iterator[str]:
+    def summary(self, rows: Sequence[Row], standard: Standard) -> Iterator[str]:
+        arithmetic = standard.arithmetic
         diverging, skipped = [row for row in rows if row.diverges], [row for row in rows if row.kind == "skipped"]
         judged, inexact = len(rows) - len(skipped), [row for row in rows if row.kind == "passed" and row.margin]
         if not judged:
             raise InvalidInputError(f"nothing could be compared: {skipped[0].place}: {skipped[0].detail}")
         if diverging:
             yield f"{len(diverging)} of {judged} tensors diverge. The first is from {diverging[0].place}."
+            if standard.exact_for:
+                yield (
+                    f"Nearly all others equal the arithmetic {arithmetic} bit for bit, so no other rounding was"
+                    " accepted of the same operators. To accept it, give --compare any-rounding."
+                )
         else:
             yield f"No operator diverges: {judged} tensors were judged, each on the device's own inputs."
         if joined := sum(len(span.operators) > 1 for span in self.spans):

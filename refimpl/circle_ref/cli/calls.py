@@ -45,7 +45,7 @@ def calls_from(
         signature = signatures[number % len(signatures)] if signatures else None
         entry = entry_point(model, signature)
         if files:
-            samples = list(_read(files[number], entry, quantize))
+            samples = list(_read(files[number], model, entry, quantize))
         else:
             samples = [seeded_inputs(model, seed=(seed or 0) + number, signature=signature)]
         for at, sample in enumerate(samples):
@@ -65,10 +65,16 @@ def feeds_from(options: argparse.Namespace) -> Feeds:
     return Feeds(options.feed, options.sliding_window)
 
 
-def _read(files: Sequence[str], entry: Entry, quantize: bool) -> Iterator[list[Array]]:
+def _read(files: Sequence[str], model: Model, entry: Entry, quantize: bool) -> Iterator[list[Array]]:
     from circle_ref.formats.tensor_files import read_samples  # slow to import
 
-    return read_samples(files, [as_float(each) if quantize else each for each in entry.input_tensors])
+    namings = [entry.input_names]
+    for signature in model.signature_defs or ():
+        names = {each.tensor_index: each.name or "" for each in signature.inputs or ()}
+        if signature.subgraph_index == entry.subgraph and names.keys() == set(entry.inputs):
+            namings.append(tuple(names[index] for index in entry.inputs))
+    tensors = [as_float(each) if quantize else each for each in entry.input_tensors]
+    return read_samples(files, tensors, namings=namings)
 
 
 def as_float(tensor: Tensor) -> Tensor:

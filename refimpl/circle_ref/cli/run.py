@@ -1,7 +1,7 @@
 """Run a model and summarize its outputs.
 
-Inputs are a .npy or raw file for each, one .npz with input0, input1, ..., one HDF5 file with any number of
-samples, or a prefix of raw files. With none, seeded inputs are used.
+Inputs are a .npy or raw file for each, one .npz with the inputs' names or input0, input1, ..., one HDF5 file
+with any number of samples, or a prefix of raw files. With none, seeded inputs are used.
 """
 
 import argparse

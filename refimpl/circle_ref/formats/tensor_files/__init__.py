@@ -24,7 +24,10 @@ _HDF5_SUFFIXES = (".h5", ".hdf5")
 
 
 def read_samples(
-    paths: Sequence[str | os.PathLike[str]], tensors: Sequence[Tensor], role: str = "input"
+    paths: Sequence[str | os.PathLike[str]],
+    tensors: Sequence[Tensor],
+    role: str = "input",
+    namings: Sequence[Sequence[str]] = (),
 ) -> Iterator[list[Array]]:
     """The samples in one .npz or HDF5 file, under one prefix of raw files, or in a .npy or raw file for each tensor.
 
@@ -35,7 +38,7 @@ def read_samples(
         with reading(only, "HDF5 file"), open_input(only) as file:
             yield from hdf5.read_samples(file, tensors, role)
     elif only and _suffix(only) == ".npz":
-        yield npy.read_npz(only, tensors, role)
+        yield npy.read_npz(only, tensors, role, namings)
     elif only and _suffix(only) != ".npy" and not os.path.isfile(only) and tensors:  # noqa: PTH113, it never raises
         yield read_raw(paths[0], tensors)
     else:

@@ -27,12 +27,17 @@ def read_npy(path: Path, tensor: Tensor) -> Array:
         return _read_array(file, path.stat().st_size, tensor)
 
 
-def read_npz(path: Path, tensors: Sequence[Tensor], role: str) -> list[Array]:
+def read_npz(path: Path, tensors: Sequence[Tensor], role: str, namings: Sequence[Sequence[str]] = ()) -> list[Array]:
+    """The arrays are named by position, or else as in one of the namings, which have a name for each tensor."""
     with reading(path, ".npz file"), open_input(path) as whole, open_zip(whole) as archive:
         wanted = [f"{role}{index}" for index in range(len(tensors))]
         held = [name.removesuffix(".npy") for name in archive.namelist()]
         if sorted(name for name in held if re.fullmatch(rf"{role}\d+", name)) != sorted(wanted):
-            raise InvalidInputError(f"the model needs the arrays {wanted}, but the file holds {held}")
+            fitting = [list(names) for names in namings if len(set(names) & set(held)) == len(tensors)]
+            if not fitting:
+                needed = " or ".join(map(str, [wanted, *map(list, namings[-1:])]))
+                raise InvalidInputError(f"the model needs the arrays {needed}, but the file holds {held}")
+            wanted = fitting[0]
         arrays = []
         for name, tensor in zip(wanted, tensors, strict=True):
             entry = archive.infolist()[held.index(name)]
