@@ -32,13 +32,20 @@ from circle_ref.formats.tensor_files.npy import read_npz
 from circle_ref.formats.tensor_files.raw import read_raw_file
 from circle_ref.limits import checked_shape, limited_by
 from circle_ref.progress import Progress
+from circle_ref.quantization.arithmetic import CHOICES
+from circle_ref.quantization.requantize import Multiplier, multiplied
+from circle_ref.quantization.rounding import Mode
+from circle_ref.quantization.rules import FLOAT_MULTIPLIERS, MULTIPLIER_BITS, Rule, Scales
 from circle_ref.quantization.tensors import Operand, TensorSpec
 from circle_ref.seeded import Stream
 from circle_ref.spelling import no_such
 
 __all__ = [
+    "CHOICES",
     "DEVIATIONS",
     "DUMP",
+    "FLOAT_MULTIPLIERS",
+    "MULTIPLIER_BITS",
     "PRESETS",
     "ArithmeticSource",
     "Entry",
@@ -48,9 +55,13 @@ __all__ = [
     "Inputs",
     "KernelChoice",
     "Leeway",
+    "Mode",
+    "Multiplier",
     "Observer",
     "Operand",
     "Progress",
+    "Rule",
+    "Scales",
     "Stream",
     "TensorSpec",
     "all_kernels",
@@ -70,6 +81,7 @@ __all__ = [
     "keeping_inputs",
     "kernel_choices",
     "limited_by",
+    "multiplied",
     "name_or_value",
     "no_such",
     "observed_run",

@@ -72,6 +72,13 @@ def selection(options: argparse.Namespace) -> Selection:
 
 
 def add_runtime(parser: argparse.ArgumentParser, with_outputs: bool = False, with_converter: bool = True) -> None:
+    add_runner(parser, with_outputs, with_converter)
+    add_comparison(parser, None)
+    frame.add_arithmetic(parser, None)
+    _add_criteria(parser, with_converter)
+
+
+def add_runner(parser: argparse.ArgumentParser, with_outputs: bool = False, with_converter: bool = True) -> None:
     group = parser.add_argument_group("the runtime under test")
     one_of = group.add_mutually_exclusive_group()
     help = f"{', '.join(BUILT_IN)}, an entry point, module:Class or file.py:Class"
@@ -91,9 +98,6 @@ def add_runtime(parser: argparse.ArgumentParser, with_outputs: bool = False, wit
     group.add_argument("--format", choices=FORMATS, help=help)
     help = f"the time that one case may take (default: {DEFAULT_TIMEOUT:g})"
     group.add_argument("--timeout", type=positive, default=DEFAULT_TIMEOUT, metavar="SECONDS", help=help)
-    add_comparison(parser, None)
-    frame.add_arithmetic(parser, None)
-    _add_criteria(parser, with_converter)
 
 
 def _add_criteria(parser: argparse.ArgumentParser, with_converter: bool) -> None:

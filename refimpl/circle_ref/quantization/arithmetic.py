@@ -143,7 +143,7 @@ def _changed(rule: Rule, changes: Mapping[str, Any]) -> Rule:
         require_choice("rule", given["rule"], tuple(RULES))
         rule = RULES[given.pop("rule")]
     if "multiplier" in given:
-        given = {"multiplier_rounding": "ties_away", "fraction_bits": None} | given
+        given = {"multiplier_rounding": "ties_away", "saturate_multiplier": False, "fraction_bits": None} | given
     if "rounding" in given:
         modes = tuple(given["rounding"]) if isinstance(given["rounding"], list | tuple) else (given["rounding"],)
         details = {"first_shift": None, "second_shift": None, "shift_first": False, "vector_lanes": None}

@@ -40,7 +40,7 @@ class Multiplier(NamedTuple):
     def for_rule(self, rule: Rule) -> "Multiplier":
         """With as many bits in the mantissa as the rule's multiplier has."""
         bits, mode = rule.multiplier, rule.multiplier_rounding
-        if isinstance(bits, str) or (bits == 31 and mode == "ties_away" and not rule.fraction_bits):
+        if isinstance(bits, str) or (bits == 31 and rule.has_plain_multiplier):
             return self
         if mode == "from_31_bits":
             mantissa = np.minimum(shift_right(self.mantissa << 1, 32 - bits, "ties_up"), 2**bits - 1)
@@ -49,6 +49,8 @@ class Multiplier(NamedTuple):
         if rule.fraction_bits:
             exponent = np.maximum(exponent, bits - rule.fraction_bits)
         mantissa = round_floats(np.ldexp(self.ratio, bits - exponent), mode).astype(np.int64)
+        if rule.saturate_multiplier:
+            mantissa = np.minimum(mantissa, 2**bits - 1)
         carry = mantissa == 2**bits
         return Multiplier(mantissa >> carry, exponent.astype(np.int64) + carry, self.ratio)
 

@@ -25,6 +25,8 @@ class Rule:
     """Which steps of `a * b / c` are rounded to float32: none, the product, the whole ratio, or both."""
     multiplier_rounding: MultiplierRounding = "ties_away"
     """How the fraction becomes an integer. "from_31_bits" rounds the usual mantissa again, and saturates."""
+    saturate_multiplier: bool = False
+    """Whether a fraction that rounds up to 1 becomes the greatest integer, instead of 0.5 with one more shift."""
     first_shift: int | None = None
     """The bits that the first of two roundings drops from the product, if not as many as the multiplier has."""
     second_shift: int | None = None
@@ -43,7 +45,8 @@ class Rule:
             require_choice("rounding", mode, get_args(Mode))
         require_choice("scales", self.scales, get_args(Scales))
         require_choice("multiplier_rounding", self.multiplier_rounding, get_args(MultiplierRounding))
-        require_choice("shift_first", self.shift_first, (False, True))
+        for key in ("shift_first", "saturate_multiplier"):
+            require_choice(key, getattr(self, key), (False, True))
         for key in ("first_shift", "second_shift", "fraction_bits", "vector_lanes"):
             if getattr(self, key) is not None:
                 _require_count(getattr(self, key), range(1, 65), f"{key} must be")
@@ -51,8 +54,10 @@ class Rule:
             raise InvalidInputError(f"rounding must have one mode or two, not {len(self.rounding)}")
         if self.multiplier in FLOAT_MULTIPLIERS and len(self.rounding) == 2:
             raise InvalidInputError(f'a {self.multiplier} multiplier rounds once; write, say, rounding = "ties_even"')
-        if self.multiplier in FLOAT_MULTIPLIERS and (self.multiplier_rounding != "ties_away" or self.fraction_bits):
-            raise InvalidInputError(f"a {self.multiplier} multiplier has no multiplier_rounding or fraction_bits")
+        if self.multiplier in FLOAT_MULTIPLIERS and not self.has_plain_multiplier:
+            raise InvalidInputError(
+                f"a {self.multiplier} multiplier has no multiplier_rounding, saturate_multiplier or fraction_bits"
+            )
         if self.multiplier_rounding == "from_31_bits" and self.fraction_bits:
             raise InvalidInputError("fraction_bits does not go with from_31_bits")
         if bool(self.first_shift) + bool(self.second_shift) + self.shift_first >= len(self.rounding):
@@ -60,7 +65,11 @@ class Rule:
                 "first_shift, second_shift and shift_first need two roundings; give only one of them"
             )
 
-    def ratio(self, product: Any, divisor: float) -> Any:
+    @property
+    def has_plain_multiplier(self) -> bool:
+        return self.multiplier_rounding == "ties_away" and not (self.saturate_multiplier or self.fraction_bits)
+
+    def ratio(self, product: Any, divisor: Any) -> Any:
         """`product / divisor` in the rule's precision, for a scale or a product of two, or an array of those."""
         if self.scales in ("float32_product", "float32"):
             product = _through_float32(product)

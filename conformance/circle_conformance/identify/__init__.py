@@ -1,0 +1,1 @@
+"""Finding a runtime's arithmetic from its outputs. docs/arithmetic.md describes the method."""
