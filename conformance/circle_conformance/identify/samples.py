@@ -116,8 +116,10 @@ def binary(d: Draw) -> Value:
 
 
 def division(d: Draw) -> Value:
-    y = d.g.input(d.type(2), _IMAGE, (0.25, 2))
-    return d.op(d.input(), y, out=d.number(2, 8))
+    """With no quotient near 0, where TFLite's kernels shift too far."""
+    x, y = d.type(2), d.g.input(d.type(2), _IMAGE, (0.5, 2))
+    sizes = d.g.stream.uniform(_IMAGE, 0.4, 1) // x.scale * (2 * d.g.stream.integers(_IMAGE, 0, 1) - 1)
+    return d.op(d.g.input(x, values=sizes + x.zero_point), y, out=d.number(2, 4))
 
 
 def comparison(d: Draw) -> Value:
