@@ -25,6 +25,8 @@ MULTIPLIER_ROUNDINGS: tuple[dict[str, Any], ...] = (
     *({"multiplier_rounding": mode, "saturate_multiplier": True} for mode in ("ties_away", "ties_even")),
 )
 _USUAL_BITS_FIRST = sorted(MULTIPLIER_BITS, key=lambda bits: (bits != 31, -bits))
+SPACES = ("usual", "fraction_bits", "other shifts")
+"""Sets of rules. Each is searched only if no rule of those before it fits."""
 
 Result = tuple[Probe, Array]
 """A probe, and the runtime's results for its accumulators."""
@@ -55,29 +57,31 @@ def _repeats_31_bits(rule: Rule) -> bool:
 
 
 @cache
-def _families(is_rare: bool) -> list[_Family]:
+def _families(space: str) -> list[_Family]:
     def those(kind: str | None = None, *, is_limited: bool = False) -> Array:
         kinds = [(r.multiplier if r.multiplier in FLOAT_MULTIPLIERS else None, bool(r.fraction_bits)) for r in every]
         return np.flatnonzero([each == (kind, is_limited) for each in kinds])
 
     every = _multipliers()
     integers, limited = those(), those(is_limited=True)
-    if not is_rare:
+    if space == "fraction_bits":
+        return [_Family(Rule(_WIDE, modes), 0, limited) for modes in ROUNDINGS]
+    if space == "usual":
         floats = [_Family(Rule(kind, (mode,)), 0, those(kind)) for kind in FLOAT_MULTIPLIERS for mode in _MODES]
         return floats + [_Family(Rule(_WIDE, modes), 0, integers) for modes in ROUNDINGS]
     splits: list[dict[str, Any]] = [{"shift_first": True}, *({"second_shift": bits} for bits in range(1, 25))]
     splits += [{"first_shift": _WIDE + offset} for offset in (-1, 1, -2, 2)]
-    split = [_Family(Rule(_WIDE, modes, **how), 0, integers) for how in splits for modes in product(_MODES, _MODES)]
-    return [_Family(Rule(_WIDE, modes), 0, limited) for modes in ROUNDINGS] + split
+    return [_Family(Rule(_WIDE, modes, **how), 0, integers) for how in splits for modes in product(_MODES, _MODES)]
 
 
 class Candidates:
     """The rules that get the fewest of the results so far wrong."""
 
-    def __init__(self, form: Form, exact: Sequence[Result], *, is_rare: bool = False) -> None:
+    def __init__(self, form: Form, exact: Sequence[Result], space: str) -> None:
         """It starts with the results of `exact_probes`, for which one multiplier stands for all."""
         self._form = form
-        families = [each._replace(headroom=bits) for bits in form.headrooms for each in _families(is_rare)]
+        headrooms = form.headrooms[:1] if space == "other shifts" else form.headrooms
+        families = [each._replace(headroom=bits) for bits in headrooms for each in _families(space)]
         misses = [each[0] for each in self._misses([f._replace(members=f.members[-1:]) for f in families], exact)]
         self.misses = int(min(misses))
         self._families = [family for family, count in zip(families, misses, strict=True) if count == self.misses]

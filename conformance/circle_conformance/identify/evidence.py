@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from circle_conformance.identify import boundaries
-from circle_conformance.identify.candidates import Candidates, Result
+from circle_conformance.identify.candidates import SPACES, Candidates, Result
 from circle_conformance.identify.layers import Layer
 from circle_conformance.identify.probes import Form, Probe, centered
 from circle_conformance.identify.samples import Draw
@@ -47,9 +47,9 @@ class Evidence:
 
     def samples_for_choice(self) -> list[Layer]:
         """Where a choice changes few results, the first samples may not show it. These are picked so that they do."""
-        if self.subject.has_rule or self.subject.choice not in ("softmax", "sigmoid", "nearest"):
+        if self.subject.choices not in (("softmax",), ("sigmoid",), ("nearest",)):
             return []
-        key = self.subject.choice
+        (key,) = self.subject.choices
         options = [replace(Arithmetic(), **{key: value}) for value in CHOICES[key]]
         tries = (self._sample() for _ in range(_TRIES_FOR_A_CHOICE))
         telling = (each for each in tries if len({each.result(option).tobytes() for option in options}) > 1)
@@ -72,14 +72,16 @@ class Evidence:
         yield [*exact, *asked]
         if not (start := _results(exact)):
             return
-        candidates, is_rare, rounds = Candidates(form, start), False, []
+        spaces, rounds = list(SPACES), []
+        candidates = Candidates(form, start, spaces.pop(0))
         for rounds_left in reversed(range(_MOST_ROUNDS)):
             rounds.append(_results(asked))
             candidates.narrow(rounds[-1])
-            if candidates.misses and not is_rare:
-                candidates, is_rare = Candidates(form, start, is_rare=True), True
-                for results in itertools.takewhile(lambda _: not candidates.misses, rounds):  # noqa: B023
-                    candidates.narrow(results)
+            while candidates.misses and spaces:
+                candidates = Candidates(form, start, spaces.pop(0))
+                for results in rounds:
+                    if not candidates.misses:
+                        candidates.narrow(results)
             if candidates.misses or len(candidates) == 1 or not rounds_left:
                 break
             points = boundaries.points(form, _POINTS, self._stream, candidates.bits())
@@ -89,7 +91,7 @@ class Evidence:
             yield list(asked)
         self._probes_fit = not candidates.misses
         if candidates.misses:
-            candidates = Candidates(form, start)
+            candidates = Candidates(form, start, SPACES[0])
             candidates.narrow([result for results in rounds for result in results])
         self.rules = candidates.rules()
 
@@ -104,7 +106,7 @@ class Evidence:
     def misses(self, arithmetic: Arithmetic, enough: float = math.inf) -> int:
         """How many of the runtime's values the arithmetic gets wrong. Counting stops once there are `enough`."""
         known, count = self._misses[self.subject.part_of(arithmetic)], 0
-        is_probed = self._probes_fit and self.subject.choice in (None, "symmetric_clamp")
+        is_probed = self._probes_fit and self.subject.choices in ((), ("symmetric_clamp",))
         probes_agree = is_probed and arithmetic.rules[self.subject.site] in self.rules
         for layer in self.answered:
             if layer not in known:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, product
 from typing import Any, get_args
 
 from circle_conformance.identify.candidates import MULTIPLIER_ROUNDINGS, ROUNDINGS
@@ -20,8 +20,8 @@ _CHANGES: tuple[Sequence[dict[str, Any]], ...] = (
     [{"rounding": modes} for modes in ROUNDINGS],
     MULTIPLIER_ROUNDINGS,
     [{"scales": each} for each in get_args(Scales)],
-    [{"vector_lanes": lanes} for lanes in (None, 4, 8, 16, 32)],
 )
+_LANES = [{"vector_lanes": lanes} for lanes in (None, 4, 8, 16, 32)]
 
 
 def fitting_preset(evidence: Sequence[Evidence]) -> Arithmetic | None:
@@ -44,15 +44,17 @@ class Fitting:
 
     def settle(self, unexplained: Sequence[Evidence]) -> None:
         """Finds the rules of these, and the choices that they depend on."""
-        for key, neighbours in groupby(self._evidence, lambda each: each.subject.choice):
+        for keys, neighbours in groupby(self._evidence, lambda each: each.subject.choices):
             group = list(neighbours)
-            if key is None:
-                for each in filter(unexplained.__contains__, group):
-                    self._settle([self.arithmetic], [each])
-            elif any(each in unexplained for each in group):
-                values = dict.fromkeys([getattr(self.arithmetic, key), *CHOICES[key]])
-                self._settle([replace(self.arithmetic, **{key: value}) for value in values], group)
+            for part in [group] if keys else [[each] for each in group]:
+                if any(each in unexplained for each in part):
+                    self._settle(self._options(keys), part)
         self._extend_to_other_sites()
+
+    def _options(self, keys: Sequence[str]) -> list[Arithmetic]:
+        """The present values come first."""
+        values = [dict.fromkeys([getattr(self.arithmetic, key), *CHOICES[key]]) for key in reversed(keys)]
+        return [replace(self.arithmetic, **dict(zip(keys, each[::-1], strict=True))) for each in product(*values)]
 
     def _settle(self, options: Sequence[Arithmetic], group: Sequence[Evidence]) -> None:
         proposed = (self._proposed(option, group) for option in options)
@@ -103,7 +105,9 @@ class Fitting:
 
         for proposal in self._proposals(arithmetic, evidence):
             consider(proposal)
-        for changes in _CHANGES * _MOST_SWEEPS if evidence.subject.has_rule else ():
+        # Probes have searched all else. They fill whole vectors, and so cannot show the lanes.
+        sweeps = [_LANES] if evidence.rules else [*_CHANGES, _LANES] * _MOST_SWEEPS
+        for changes in sweeps if evidence.subject.has_rule else ():
             for rule in _changed(best.rules[evidence.subject.site], changes):
                 consider(with_rule(arithmetic, evidence, rule))
         return best, least

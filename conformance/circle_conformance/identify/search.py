@@ -46,8 +46,9 @@ def identify(runner: Runner, subjects: Sequence[Subject], faults: Sequence[Fault
         unchecked, fresh = evidence, {}
         for checks_left in reversed(range(_MOST_CHECKS)):
             arithmetic = preset or fitting.arithmetic
+            fitted = [each for each in unchecked if each.fits(arithmetic)]
             fresh |= _fresh_cases(runner, unchecked)
-            refuted = [each for each in unchecked if not each.fits(arithmetic)]
+            refuted = [each for each in fitted if not each.fits(arithmetic)]
             if not (refuted and checks_left):
                 break
             fitting.settle(evidence if preset else refuted)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from typing import Any
 
 from circle_conformance.identify import samples
@@ -17,8 +18,8 @@ class Subject:
     operator: str
     label: str
     sample: Callable[[Draw], Value]
-    choice: str | None = None
-    """The key of the arithmetic's choice that it depends on."""
+    choices: tuple[str, ...] = ()
+    """The keys of the arithmetic's choices that it depends on."""
     has_rule: bool = True
     """Whether it is the one that settles the requantization rule of its operator and type."""
     accumulator: int = 32
@@ -38,15 +39,16 @@ class Subject:
 
     def part_of(self, arithmetic: Arithmetic) -> tuple[Any, ...]:
         """All that its results depend on."""
-        keys = filter(None, ("integer_kernels", "symmetric_clamp", "xnnpack_limits", self.choice))
+        keys = ("integer_kernels", "symmetric_clamp", "xnnpack_limits", *self.choices)
         return arithmetic.rules.get(self.site), *(getattr(arithmetic, key) for key in keys)
 
     def __str__(self) -> str:
         return f"{self.operator} ({self.variant})"
 
 
-def _each(operators: str, labels: str, sample: Any, choice: str | None = None, **fields: Any) -> Iterator[Subject]:
-    return (Subject(name, label, sample, choice, **fields) for name in operators.split() for label in labels.split())
+def _each(operators: str, labels: str, sample: Any, choices: str = "", **fields: Any) -> Iterator[Subject]:
+    for operator, label in product(operators.split(), labels.split()):
+        yield Subject(operator, label, sample, tuple(choices.split()), **fields)
 
 
 _only_choice = partial(_each, has_rule=False)
@@ -61,11 +63,9 @@ SUBJECTS = (
     *_each(_WEIGHTED, "qi16", samples.weighted, note="with an int32 bias"),
     *_each("BATCH_MATMUL", "qi8", samples.matrix_product),
     *_each("BATCH_MATMUL", "qi16", samples.matrix_product, accumulator=64),
-    *_each("ADD SUB", _BYTES, samples.addition, "add"),
-    *_each("ADD SUB", "qi16", samples.addition, "int16_add_shift"),
+    *_each("ADD SUB", _ALL, samples.addition, "add int16_add_shift"),
     *_each("MUL", _ALL, samples.binary),
-    *_each("MEAN", _ALL, samples.reduction, "mean"),
-    *_each("SUM", _ALL, samples.reduction),
+    *_each("MEAN SUM", _ALL, samples.reduction, "mean"),
     *_each("QUANTIZE", f"{_ALL} qi32", samples.unary),
     *_each("RELU RELU6 RELU_N1_TO_1 RELU_0_TO_1", _ALL, samples.unary),
     *_each("ABS", "qi8 qi16", samples.unary),
@@ -95,4 +95,4 @@ SUBJECTS = (
     *_only_choice("SVDF", "qi8", partial(samples.svdf, state="qi8"), "svdf_int8_state", note="with an int8 state"),
     *_only_choice("BATCH_MATMUL", "qi8", samples.product_of_inputs, "xnnpack_limits", note="of two inputs"),
 )
-"""In the order in which they are settled. Each depends only on those before it, and on those with the same choice."""
+"""In the order in which they are settled. Each depends only on those before it, and on those with the same choices."""

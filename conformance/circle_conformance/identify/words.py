@@ -72,16 +72,21 @@ def report(answer: Answer) -> list[str]:
 
 
 def _finding(evidence: Evidence, arithmetic: Arithmetic) -> str:
-    subject, parts = evidence.subject, []
-    if subject.has_rule and not evidence.fits(with_rule(arithmetic, evidence, _CRUDE)):
-        parts.append(rule_in_words(arithmetic.rules[subject.site]))
     if not arithmetic.integer_kernels:
         return "dequantize, compute, quantize"
-    if key := subject.choice:
-        value = getattr(arithmetic, key)
-        if not parts or value != getattr(Arithmetic(), key):
+    subject, unlimited = evidence.subject, replace(arithmetic, xnnpack_limits=False)
+    uses_rule = subject.has_rule and _matters(evidence, unlimited, with_rule(unlimited, evidence, _CRUDE))
+    parts = [rule_in_words(arithmetic.rules[subject.site])] if uses_rule else []
+    for key in subject.choices:
+        value, usual = getattr(arithmetic, key), getattr(Arithmetic(), key)
+        if not parts or (value != usual and _matters(evidence, unlimited, replace(unlimited, **{key: usual}))):
             parts.append(f"{key} = {tomlkit.item(value).as_string()}")
     return "; ".join(parts) or "as in litert"
+
+
+def _matters(evidence: Evidence, arithmetic: Arithmetic, changed: Arithmetic) -> bool:
+    samples = (layer for layer in evidence.answered if layer.seed)
+    return any(not np.array_equal(layer.result(arithmetic), layer.result(changed)) for layer in samples)
 
 
 def _misfit(evidence: Evidence, arithmetic: Arithmetic) -> str:

@@ -25,7 +25,7 @@ from circle_ref.model.types import BOOL, COMPLEX, NUMBER, QUANTIZED
 from circle_ref.ops.common import approximations
 from circle_ref.ops.common.binary import ONE_OPERATION, has_integer_rule
 from circle_ref.quantization.activation import Activation, activate, activate_quantized
-from circle_ref.quantization.requantize import requantize
+from circle_ref.quantization.requantize import requantize, vectors_or_rest
 from circle_ref.quantization.rounding import shift_rounding
 from circle_ref.quantization.sums import scaled_sum
 from circle_ref.shapes import broadcast_shape, require_shape
@@ -160,6 +160,36 @@ def _resolves_sum(node: Node) -> bool:
     """
     common = _common_scale(node["x"], node["y"], _headroom(node.output, node.arithmetic))
     return common < node.output.scale and has_integer_rule(node)
+
+
+def _adds_vectors(node: Node) -> bool:
+    """Whether the arithmetic is `litert-optimized`, and the usual rule applies."""
+    return node.arithmetic.add == "vectors" and _resolves_sum(node)
+
+
+@kernel("ADD", types=QUANTIZED, when=_adds_vectors, source="LiteRT's optimized kernel")
+def add_in_vectors(
+    x: Quantized,
+    y: Quantized,
+    *,
+    output: QuantizedOutput,
+    fused_activation_function: Activation,
+    arithmetic: Arithmetic,
+    rule: Rule,
+) -> Array:
+    """As usual, but each operand is shifted before it is multiplied, and so reaches the common scale in one rounding.
+
+    That holds for whole groups of 16 elements (8 for uint8), if neither operand is broadcast.
+    """
+    headroom = _headroom(output, arithmetic)
+    first, second, common = _in_common_scale(x, y, headroom, rule)
+    total = first + second
+    if x.shape == y.shape:
+        first, second, _ = _in_common_scale(x, y, headroom, Rule(31, ("floor", "ties_up"), shift_first=True))
+        lanes = 8 if output.type == "UINT8" else 16
+        total = vectors_or_rest(lanes, np.ravel(first + second), np.ravel(total)).reshape(x.shape)
+    result = requantize(total, rule.ratio(common, output.scale), rule)
+    return activate_quantized(result, output, fused_activation_function, arithmetic)
 
 
 @kernel("ADD", types=QUANTIZED, when=_resolves_sum)

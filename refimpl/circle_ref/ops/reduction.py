@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from circle_ref.dispatch import (
     QuantizedOutput,
     Real,
     Rule,
+    TensorSpec,
     kernel,
 )
 from circle_ref.dispatch.accuracy import sum_error, sum_noise
@@ -79,6 +81,26 @@ def _requantized_sum(total: Array, multiplier: Multiplier, rule: Rule) -> Array:
     """The integer rule works in 32 bits. Beyond them, the result is the integer nearest to the real product."""
     nearest = requantize(total, multiplier, FLOAT64)
     return np.where(np.maximum(np.abs(total), np.abs(nearest)) < 2**31, requantize(total, multiplier, rule), nearest)
+
+
+def _scales_in_float32(node: Node) -> bool:
+    """Whether the arithmetic is `xnnpack`."""
+    return node.arithmetic.mean == "float32"
+
+
+def _stored_in_float32(total: Array, count: int, factor: Any, x: Operand, output: TensorSpec) -> Array:
+    offset = output.zero_point - np.float32(count * x.zero_point) * factor
+    return output.saturate(np.rint(np.float32(total + count * x.zero_point) * factor + offset))
+
+
+@kernel("SUM", types={"qi8", "qu8"}, when=_scales_in_float32, source="XNNPACK")
+def sum_of_stored_in_float32(x: Quantized, axes: Ints, *, output: QuantizedOutput, keep_dims: bool) -> Array:
+    """`sum * factor + (output.zero_point - n * x.zero_point * factor)` in float32, rounded with ties to even.
+
+    The sum is that of the n stored values, and the factor is `x.scale / output.scale`.
+    """
+    total, count = _centered_sum(x, axes, keep_dims), _term_count(x.values, axes)
+    return _stored_in_float32(total, count, np.float32(x.scale / output.scale), x, output)
 
 
 @kernel("SUM", types=QUANTIZED)
@@ -147,21 +169,11 @@ def mean_by_division(
     return activate_quantized(divide_rounding(requantized, count), output, "NONE", arithmetic)
 
 
-def _scales_in_float32(node: Node) -> bool:
-    """Whether the arithmetic is `xnnpack`."""
-    return node.arithmetic.mean == "float32"
-
-
 @kernel("MEAN", types={"qi8", "qu8"}, when=_scales_in_float32, source="XNNPACK")
 def mean_of_stored_in_float32(x: Quantized, axes: Ints, *, output: QuantizedOutput, keep_dims: bool) -> Array:
-    """`sum * factor + (output.zero_point - n * x.zero_point * factor)` in float32, rounded with ties to even.
-
-    The sum is that of the n stored values, and the factor is `x.scale / output.scale * (1 / n)`.
-    """
+    """As for SUM of the n stored values in float32, with the factor `x.scale / output.scale * (1 / n)`."""
     total, count = _sum_and_divisor(x, axes, keep_dims)
-    factor = np.float32(x.scale / output.scale) * np.float32(1 / count)
-    offset = output.zero_point - np.float32(count * x.zero_point) * factor
-    return output.saturate(np.rint(np.float32(total + count * x.zero_point) * factor + offset))
+    return _stored_in_float32(total, count, np.float32(x.scale / output.scale) * np.float32(1 / count), x, output)
 
 
 def _sums_stored_image(node: Node) -> bool:

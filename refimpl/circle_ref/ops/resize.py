@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circle_ref.dispatch import Accuracy, Array, Ints, KernelCall, Moved, Node, Real, kernel
+from circle_ref.dispatch import Accuracy, Arithmetic, Array, Ints, KernelCall, Moved, Node, Real, kernel
 from circle_ref.errors import require
 from circle_ref.limits import checked_shape
 from circle_ref.model.types import ANY, FLOAT
@@ -145,7 +145,15 @@ def resize_bilinear_unsigned(x: Array, size: Ints, *, align_corners: bool, half_
 
 @kernel("RESIZE_BILINEAR", types={"i8", "i16"})
 @kernel("RESIZE_BILINEAR", types={"qi8", "qi16"}, when=_keeps_quantization)
-def resize_bilinear_signed(x: Array, size: Ints, *, align_corners: bool, half_pixel_centers: bool) -> Array:
-    """The ratio is rounded to 1024ths. The stored values are interpolated exactly, and rounded with ties away."""
+def resize_bilinear_signed(
+    x: Array, size: Ints, *, align_corners: bool, half_pixel_centers: bool, arithmetic: Arithmetic
+) -> Array:
+    """The ratio is rounded to 1024ths. The stored values are interpolated exactly, and rounded with ties away.
+
+    Under `single-rounding` ties go up.
+    """
     axes = _axes(x, size, align_corners, half_pixel_centers)
-    return shift_rounding(_blend(x.astype(np.int64), axes, _Axis.positions_in_1024ths, 1024), 20).astype(x.dtype)
+    blended = _blend(x.astype(np.int64), axes, _Axis.positions_in_1024ths, 1024)
+    return ((blended + 2**19) >> 20 if arithmetic.bilinear == "ties_up" else shift_rounding(blended, 20)).astype(
+        x.dtype
+    )

@@ -54,13 +54,19 @@ class Arithmetic:
     """Quantize a float input that meets integer weights. If false: dequantize the weights."""
     int16_power_of_two: bool = True
     """Whether int16 ADD and SUB honour `pot_scale_int16`."""
-    add: Literal["common_scale", "direct"] = "common_scale"
-    """Whether 8-bit ADD and SUB bring their operands to a common scale first, or directly to the output's."""
+    add: Literal["common_scale", "direct", "vectors"] = "common_scale"
+    """Whether 8-bit ADD and SUB bring their operands to a common scale first, or directly to the output's.
+
+    "vectors" is the first way, with one rounding for each operand of an ADD of any width.
+    """
     mean: Literal["multiplier", "ratio", "division", "stored_sum", "float32"] = "multiplier"
-    """Whether MEAN folds its count into the multiplier or into the ratio, divides by it, or works on stored values."""
+    """Whether MEAN folds its count into the multiplier or into the ratio, divides by it, or works on stored values.
+
+    "float32" also holds for 8-bit SUM.
+    """
     quantize: Literal["division", "reciprocal", "vector_reciprocal"] = "division"
     """How QUANTIZE brings floats to the output's scale."""
-    bilinear: Literal["default", "2048ths"] = "default"
+    bilinear: Literal["default", "ties_up", "2048ths"] = "default"
     """Whether 8-bit RESIZE_BILINEAR weighs its pixels as its type usually does, or in 2048ths."""
     int16_rsqrt: Literal["table", "fixed_point"] = "table"
     """How int16 RSQRT is evaluated."""
