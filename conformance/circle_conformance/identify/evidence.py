@@ -32,7 +32,7 @@ class Evidence:
         """All that the runtime was given."""
         self.rules: list[Rule] = []
         """Those that fit the probes best."""
-        self._probes_fit = False
+        self.probes_fit = False
         self._misses: dict[tuple[Any, ...], dict[Layer, int]] = defaultdict(dict)
         self._seed = f"{seed}/{subject}"
         self._stream, self._numbers = Stream(self._seed), itertools.count()
@@ -89,7 +89,7 @@ class Evidence:
             if not (asked := self._probes(form, [boundaries.around(each, form, self._stream) for each in telling])):
                 break
             yield list(asked)
-        self._probes_fit = not candidates.misses
+        self.probes_fit = not candidates.misses
         if candidates.misses:
             candidates = Candidates(form, start, SPACES[0])
             candidates.narrow([result for results in rounds for result in results])
@@ -106,7 +106,7 @@ class Evidence:
     def misses(self, arithmetic: Arithmetic, enough: float = math.inf) -> int:
         """How many of the runtime's values the arithmetic gets wrong. Counting stops once there are `enough`."""
         known, count = self._misses[self.subject.part_of(arithmetic)], 0
-        is_probed = self._probes_fit and self.subject.choices in ((), ("symmetric_clamp",))
+        is_probed = self.probes_fit and self.subject.choices in ((), ("symmetric_clamp",))
         probes_agree = is_probed and arithmetic.rules[self.subject.site] in self.rules
         for layer in self.answered:
             if layer not in known:

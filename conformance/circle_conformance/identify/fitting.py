@@ -14,14 +14,11 @@ from circle_ref import Arithmetic, InvalidInputError, load_arithmetic
 from circle_ref.inner import CHOICES, FLOAT_MULTIPLIERS, MULTIPLIER_BITS, PRESETS, Rule, Scales
 
 _MOST_PROPOSALS = 64
-_MOST_SWEEPS = 3
-_CHANGES: tuple[Sequence[dict[str, Any]], ...] = (
-    [{"multiplier": each} for each in (*reversed(MULTIPLIER_BITS), *FLOAT_MULTIPLIERS)],
-    [{"rounding": modes} for modes in ROUNDINGS],
-    MULTIPLIER_ROUNDINGS,
-    [{"scales": each} for each in get_args(Scales)],
-)
-_LANES = [{"vector_lanes": lanes} for lanes in (None, 4, 8, 16, 32)]
+Change = dict[str, Any]
+_LENGTHS: list[Change] = [{"multiplier": each} for each in (*FLOAT_MULTIPLIERS, *reversed(MULTIPLIER_BITS))]
+_ROUNDINGS: list[Change] = [{"rounding": modes} for modes in ROUNDINGS]
+_SCALES: list[Change] = [{"scales": each} for each in get_args(Scales)]
+_LANES: list[Change] = [{"vector_lanes": lanes} for lanes in (None, 4, 8, 16, 32)]
 
 
 def fitting_preset(evidence: Sequence[Evidence]) -> Arithmetic | None:
@@ -44,8 +41,9 @@ class Fitting:
 
     def settle(self, unexplained: Sequence[Evidence]) -> None:
         """Finds the rules of these, and the choices that they depend on."""
-        for keys, neighbours in groupby(self._evidence, lambda each: each.subject.choices):
+        for _, neighbours in groupby(self._evidence, lambda each: each.subject.choices[:1]):
             group = list(neighbours)
+            keys = max((each.subject.choices for each in group), key=len)
             for part in [group] if keys else [[each] for each in group]:
                 if any(each in unexplained for each in part):
                     self._settle(self._options(keys), part)
@@ -73,7 +71,8 @@ class Fitting:
             yield arithmetic
             return
         of_presets = [load_arithmetic(name).rules[evidence.subject.site] for name in PRESETS]
-        rules = sorted(evidence.rules, key=lambda rule: (-self._votes[rule], rule not in of_presets))[:_MOST_PROPOSALS]
+        rules = sorted(evidence.rules, key=lambda rule: (-self._votes[rule], rule not in of_presets))
+        rules = rules[: _MOST_PROPOSALS if evidence.probes_fit else 4]
         rules += [] if rules else [rule for rule, _ in self._chosen.most_common(_MOST_PROPOSALS)]
         for rule in dict.fromkeys([*rules, *of_presets]):
             yield with_rule(arithmetic, evidence, rule)
@@ -105,9 +104,7 @@ class Fitting:
 
         for proposal in self._proposals(arithmetic, evidence):
             consider(proposal)
-        # Probes have searched all else. They fill whole vectors, and so cannot show the lanes.
-        sweeps = [_LANES] if evidence.rules else [*_CHANGES, _LANES] * _MOST_SWEEPS
-        for changes in sweeps if evidence.subject.has_rule else ():
+        for changes in _steps(evidence):
             for rule in _changed(best.rules[evidence.subject.site], changes):
                 consider(with_rule(arithmetic, evidence, rule))
         return best, least
@@ -123,7 +120,19 @@ class Fitting:
         self.arithmetic = replace(self.arithmetic, rules={**rules, **others})
 
 
-def _changed(rule: Rule, changes: Sequence[dict[str, Any]]) -> Iterator[Rule]:
+def _steps(evidence: Evidence) -> list[Sequence[Change]]:
+    """Probes leave open only what they cannot show: the lanes, and how MEAN's multiplier takes in the count."""
+    if not evidence.subject.has_rule:
+        return []
+    if evidence.rules:
+        return [_LANES, _LENGTHS, MULTIPLIER_ROUNDINGS] if evidence.subject.operator == "MEAN" else [_LANES]
+    sweep = [_LENGTHS, _ROUNDINGS, MULTIPLIER_ROUNDINGS, _SCALES, _LANES]
+    # A bias of the multiplier and one of the rounding can stand in for each other, so they also change together.
+    pairs = [{"multiplier_rounding": mode} | each for mode in ("ties_away", "floor") for each in _LENGTHS + _ROUNDINGS]
+    return [*sweep, *sweep, pairs, *sweep]
+
+
+def _changed(rule: Rule, changes: Sequence[Change]) -> Iterator[Rule]:
     for change in changes:
         if change.get("multiplier") in FLOAT_MULTIPLIERS:
             yield Rule(change["multiplier"], rule.rounding[-1:], rule.scales)

@@ -98,12 +98,11 @@ def matrix_product(d: Draw) -> Value:
 
 
 def product_of_inputs(d: Draw) -> Value:
-    """Short scales, so that every rule shows."""
     return d.op(d.input((2, 64, 4)), d.input((2, 4, _CHANNELS), 1), out=d.number(2, 8))
 
 
 def addition(d: Draw) -> Value:
-    return d.op(d.input(), d.input(span=d.number(0.3, 4)), out=d.number(2, 6), pot_scale_int16=False)
+    return d.op(d.input(), d.input(span=2 ** d.number(-2, 3)), out=d.number(2, 6), pot_scale_int16=False)
 
 
 def addition_in_powers_of_two(d: Draw) -> Value:

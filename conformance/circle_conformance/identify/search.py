@@ -15,7 +15,7 @@ from circle_conformance.runners.runner import Runner
 from circle_ref import Arithmetic
 from circle_ref.inner import Progress
 
-_SAMPLES, _FRESH_SAMPLES, _MOST_CHECKS = 4, 4, 4
+_FRESH_SAMPLES, _MOST_CHECKS = 4, 4
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,8 @@ def _fault_in(layer: Layer, faults: Sequence[Fault]) -> str:
 
 def _gather(runner: Runner, evidence: Sequence[Evidence]) -> None:
     """All operators take each round together."""
-    layers = [layer for each in evidence for layer in (*each.new_samples(_SAMPLES - 1), *each.samples_for_choice())]
+    layers = [layer for each in evidence for layer in each.new_samples(each.subject.sample_count - 1)]
+    layers += [layer for each in evidence for layer in each.samples_for_choice()]
     rounds = [each.probing() for each in evidence]
     while layers := layers + [layer for each in rounds for layer in next(each, [])]:
         ask(runner, layers)

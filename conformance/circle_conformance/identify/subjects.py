@@ -24,6 +24,7 @@ class Subject:
     """Whether it is the one that settles the requantization rule of its operator and type."""
     accumulator: int = 32
     note: str = ""
+    sample_count: int = 4
 
     @property
     def site(self) -> tuple[str, str, int]:
@@ -63,7 +64,8 @@ SUBJECTS = (
     *_each(_WEIGHTED, "qi16", samples.weighted, note="with an int32 bias"),
     *_each("BATCH_MATMUL", "qi8", samples.matrix_product),
     *_each("BATCH_MATMUL", "qi16", samples.matrix_product, accumulator=64),
-    *_each("ADD SUB", _ALL, samples.addition, "add int16_add_shift"),
+    *_each("ADD SUB", _BYTES, samples.addition, "add", sample_count=12),
+    *_each("ADD SUB", "qi16", samples.addition, "add int16_add_shift", sample_count=6),
     *_each("MUL", _ALL, samples.binary),
     *_each("MEAN SUM", _ALL, samples.reduction, "mean"),
     *_each("QUANTIZE", f"{_ALL} qi32", samples.unary),
@@ -95,4 +97,4 @@ SUBJECTS = (
     *_only_choice("SVDF", "qi8", partial(samples.svdf, state="qi8"), "svdf_int8_state", note="with an int8 state"),
     *_only_choice("BATCH_MATMUL", "qi8", samples.product_of_inputs, "xnnpack_limits", note="of two inputs"),
 )
-"""In the order in which they are settled. Each depends only on those before it, and on those with the same choices."""
+"""In the order in which they are settled. Each depends only on those before it, and on those with the same first choice."""

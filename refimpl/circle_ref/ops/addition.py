@@ -31,6 +31,8 @@ from circle_ref.quantization.sums import scaled_sum
 from circle_ref.shapes import broadcast_shape, require_shape
 
 _SQUARE_HEADROOM = 7
+_SHIFTING_DOWN = Rule(31, ("ties_up", "floor"))
+_SHIFTING_FIRST = Rule(31, ("floor", "ties_up"), shift_first=True)
 
 
 @kernel("ADD", types=NUMBER | COMPLEX | BOOL, accuracy=ONE_OPERATION.quantized(approximations.ADDITION))
@@ -177,16 +179,17 @@ def add_in_vectors(
     arithmetic: Arithmetic,
     rule: Rule,
 ) -> Array:
-    """As usual, but each operand is shifted before it is multiplied, and so reaches the common scale in one rounding.
+    """As usual, but whole groups of 16 signed elements are shifted before they are multiplied, and so reach the common
+    scale in one rounding. For whole groups of 8 uint8 elements, the second rounding on that way is a floor.
 
-    That holds for whole groups of 16 elements (8 for uint8), if neither operand is broadcast.
+    If an operand is broadcast, it is the usual ADD.
     """
     headroom = _headroom(output, arithmetic)
     first, second, common = _in_common_scale(x, y, headroom, rule)
     total = first + second
     if x.shape == y.shape:
-        first, second, _ = _in_common_scale(x, y, headroom, Rule(31, ("floor", "ties_up"), shift_first=True))
-        lanes = 8 if output.type == "UINT8" else 16
+        lanes, in_vectors = (8, _SHIFTING_DOWN) if output.type == "UINT8" else (16, _SHIFTING_FIRST)
+        first, second, _ = _in_common_scale(x, y, headroom, in_vectors)
         total = vectors_or_rest(lanes, np.ravel(first + second), np.ravel(total)).reshape(x.shape)
     result = requantize(total, rule.ratio(common, output.scale), rule)
     return activate_quantized(result, output, fused_activation_function, arithmetic)

@@ -103,6 +103,22 @@ def sum_of_stored_in_float32(x: Quantized, axes: Ints, *, output: QuantizedOutpu
     return _stored_in_float32(total, count, np.float32(x.scale / output.scale), x, output)
 
 
+def _sums_stored(node: Node) -> bool:
+    """Whether the arithmetic is `litert-optimized`."""
+    return node.arithmetic.mean == "stored_sum"
+
+
+@kernel("SUM", types={"qi8", "qu8"}, when=_sums_stored, source="LiteRT's optimized kernel")
+def sum_of_stored(x: Quantized, axes: Ints, *, output: QuantizedOutput, keep_dims: bool) -> Array:
+    """`sum * ratio - x.zero_point * ratio * n` in float32 is rounded with ties away, and the zero point is added.
+
+    The sum is that of the n stored values, and the ratio is `x.scale / output.scale`.
+    """
+    count, ratio = _term_count(x.values, axes), np.float32(x.scale / output.scale)
+    stored = np.float32(_centered_sum(x, axes, keep_dims) + count * x.zero_point)
+    return output.saturate(round_half_away(stored * ratio - x.zero_point * ratio * count) + output.zero_point)
+
+
 @kernel("SUM", types=QUANTIZED)
 def sum_quantized(x: Quantized, axes: Ints, *, output: QuantizedOutput, keep_dims: bool, rule: Rule) -> Array:
     """The exact sum of the centered values, requantized by `x.scale / output.scale`."""

@@ -10,7 +10,7 @@ from circle_ref.errors import require
 from circle_ref.limits import checked_shape
 from circle_ref.model.types import ANY, FLOAT
 from circle_ref.ops.common import approximations
-from circle_ref.quantization.rounding import round_half_away, shift_rounding
+from circle_ref.quantization.rounding import round_half_away, shift_right
 from circle_ref.shapes import require_rank, require_shape
 
 
@@ -154,6 +154,4 @@ def resize_bilinear_signed(
     """
     axes = _axes(x, size, align_corners, half_pixel_centers)
     blended = _blend(x.astype(np.int64), axes, _Axis.positions_in_1024ths, 1024)
-    return ((blended + 2**19) >> 20 if arithmetic.bilinear == "ties_up" else shift_rounding(blended, 20)).astype(
-        x.dtype
-    )
+    return shift_right(blended, 20, "ties_up" if arithmetic.bilinear == "ties_up" else "ties_away").astype(x.dtype)

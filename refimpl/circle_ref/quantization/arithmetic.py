@@ -57,12 +57,12 @@ class Arithmetic:
     add: Literal["common_scale", "direct", "vectors"] = "common_scale"
     """Whether 8-bit ADD and SUB bring their operands to a common scale first, or directly to the output's.
 
-    "vectors" is the first way, with one rounding for each operand of an ADD of any width.
+    "vectors" is the first way, as LiteRT's optimized ADD rounds its operands, for int16 too.
     """
     mean: Literal["multiplier", "ratio", "division", "stored_sum", "float32"] = "multiplier"
     """Whether MEAN folds its count into the multiplier or into the ratio, divides by it, or works on stored values.
 
-    "float32" also holds for 8-bit SUM.
+    "stored_sum" and "float32" also hold for 8-bit SUM.
     """
     quantize: Literal["division", "reciprocal", "vector_reciprocal"] = "division"
     """How QUANTIZE brings floats to the output's scale."""
