@@ -95,12 +95,12 @@ def test_the_samples_show_each_value_of_a_choice(key):
 
 
 def test_choices_and_rules_are_found_together_in_few_models():
-    truth = Arithmetic(add="direct", mean="ratio", symmetric_clamp=True, quantize="reciprocal")
+    truth = Arithmetic(add="direct", mean="division", symmetric_clamp=True, quantize="reciprocal")
     truth = truth.with_rule(multiplier=10, rounding="ties_even")
-    subjects = named("CONV_2D (qi8)", "ADD (qi8)", "MEAN (qi8)", "DIV (qi8)", "QUANTIZE (qi8 from f32)")
+    subjects = named("CONV_2D (qi8)", "ADD (qi8)", "MEAN (qi16)", "DIV (qi8)", "QUANTIZE (qi8 from f32)")
     runtime = Simulated(truth)
     answer = identify(runtime, subjects)
-    assert all(each.part_of(answer.arithmetic) == each.part_of(truth) for each in subjects)
+    assert [each.part_of(answer.arithmetic) for each in subjects] == [each.part_of(truth) for each in subjects]
     assert answer.preset is None and len(answer.fresh) == 20 and runtime.models < 10
     assert '  ADD (qi8): 10-bit multiplier, one rounding, ties to even; add = "direct"' in report(answer)
 
@@ -133,7 +133,7 @@ def test_an_npu_with_its_own_kernels(capsys):
     assert "PRELU (qi8): unsupported: ValueError: no PRELU" in left_out
     assert "2 explained, 1 fit no rule, 2 left out" in end
     assert "# Operators that fit no rule:" in Path("npu.toml").read_text()
-    cases = ["test", *runtime, "--id", "FULLY_CONNECTED/ties/form=qi8,*"]
+    cases = ["test", *runtime, "--id", "FULLY_CONNECTED/ties/form=qi8-c,*"]
     assert (cli.main([*cases, "--arithmetic", "npu.toml"]), cli.main(cases)) == (0, 1)
 
 

@@ -9,6 +9,7 @@ from circle_ref.inner import Stream
 from circle_ref.model.types import Array
 
 _LEAST_EXPONENT = -19
+_TRIES = 64
 
 
 def exact_probes(form: Form) -> list[Probe]:
@@ -54,9 +55,11 @@ def points(form: Form, count: int, stream: Stream, bits: Sequence[int]) -> Probe
     ratio = np.where(kind == 4, np.ldexp(1.0, exponent) - stream.uniform((count,), 0, 1.5) * unit, ratio)
     ratio = np.clip(ratio, 2.0 ** (lowest - 1), form.greatest_ratio * (1 - 2**-40))
     # The scales are exact for kinds 0 and 2. For the others, their rounding to float32 moves the ratio a little.
-    weights, output = (_float32(stream.uniform((count,), 0.5, 1)) for _ in range(2))
-    weights = np.where((kind == 0) | (kind == 2) | (not form.has_weights), 1, weights)
-    output = _float32(np.select([kind == 0, kind == 2], [np.frexp(accumulators)[0], 0.5], output) / (form.greatest + 1))
+    is_exact = (kind == 0) | (kind == 2)
+    weights = _float32(stream.uniform((count,), 0.5, 1))
+    weights = np.where(is_exact | (choice([0, form.has_weights]) == 0), 1, weights)
+    output = _output_scales(ratio / weights, choice([1, 8, _TRIES]), stream)
+    output = np.select([kind == 0, kind == 2], [_float32(np.frexp(accumulators)[0]), 0.5], output) / (form.greatest + 1)
     signed = (accumulators * choice(form.signs)).astype(np.int64)
     columns = signed, _float32(ratio * output / weights), weights, output
     is_allowed = columns[1] * weights / output < form.greatest_ratio
@@ -72,6 +75,14 @@ def around(point: Probe, form: Form, stream: Stream) -> Probe:
     beside = np.rint(boundaries / ratio).astype(np.int64) + stream.integers(boundaries.shape, -1, 1)
     sizes = np.clip([*abs(accumulator) * np.repeat(np.arange(1, 9), 2), *beside], 1, max(most, abs(accumulator)))
     return Probe(sizes * np.resize(form.signs, WIDTH), x_scale, weights_scale, output_scale)
+
+
+def _output_scales(ratios: Array, tries: Array, stream: Stream) -> Array:
+    """Of so many random scales, the one whose product with the ratio is nearest to a float32."""
+    scales = _float32((stream.uniform((ratios.size, 1)) + stream.uniform((_TRIES,))) % 1 / 2 + 0.5)
+    products = ratios[:, np.newaxis] * scales
+    errors = np.where(np.arange(_TRIES) < tries[:, np.newaxis], np.abs(_float32(products) - products), np.inf)
+    return scales[np.arange(ratios.size), errors.argmin(axis=1)]
 
 
 def _float32(values: Array) -> Array:
