@@ -125,7 +125,8 @@ def _steps(evidence: Evidence) -> list[Sequence[Change]]:
     if not evidence.subject.has_rule:
         return []
     if evidence.rules:
-        return [_LANES, _LENGTHS, MULTIPLIER_ROUNDINGS] if evidence.subject.operator == "MEAN" else [_LANES]
+        longer = [how | {"multiplier": bits} for how in MULTIPLIER_ROUNDINGS[:3] for bits in range(24, 33)]
+        return [_LANES, longer] if evidence.subject.operator == "MEAN" else [_LANES]
     sweep = [_LENGTHS, _ROUNDINGS, MULTIPLIER_ROUNDINGS, _SCALES, _LANES]
     # A bias of the multiplier and one of the rounding can stand in for each other, so they also change together.
     pairs = [{"multiplier_rounding": mode} | each for mode in ("ties_away", "floor") for each in _LENGTHS + _ROUNDINGS]

@@ -43,7 +43,8 @@ def identify(runner: Runner, subjects: Sequence[Subject], faults: Sequence[Fault
         if not preset:
             fitting.settle(evidence)
         progress.advance()
-        unchecked, fresh = evidence, {}
+        unchecked = evidence
+        fresh: dict[Evidence, list[Layer]] = {}
         for checks_left in reversed(range(_MOST_CHECKS)):
             arithmetic = preset or fitting.arithmetic
             fitted = [each for each in unchecked if each.fits(arithmetic)]
