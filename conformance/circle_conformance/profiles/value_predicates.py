@@ -145,6 +145,14 @@ def sum_beyond_64_bits(use: Use) -> Array:
 
 
 @_of_values
+def accumulator_beyond_32_bits(use: Use) -> Array:
+    """The accumulator of a quantized FULLY_CONNECTED does not fit in int32."""
+    weights = use.inputs[1].centered
+    accumulators = use.x.centered.reshape(-1, weights.shape[1]) @ weights.T
+    return np.reshape((accumulators < -(2**31)) | (accumulators >= 2**31), use.y.shape)
+
+
+@_of_values
 def running_product_beyond_32_bits(use: Use) -> Array | bool:
     """The running product of a quantized REDUCE_PROD does not fit in int32."""
     if not (use.x.spec.is_quantized and use.x.values.size):
