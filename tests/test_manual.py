@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-GUIDES = ["running", "testing-a-runtime", "ci", "export", "pytest", "custom-operators"]
+GUIDES = ["running", "testing-a-runtime", "ci", "export", "pytest", "custom-operators", "arithmetic"]
 BLOCK = re.compile(r"(?:<!-- (.*?) -->\n)?```(\w*)\n((?s:.*?))```\n")
 
 

@@ -3,7 +3,7 @@
 import json
 import math
 import pickle
-from dataclasses import replace
+from dataclasses import fields, replace
 from fractions import Fraction
 from pathlib import Path
 from typing import get_args
@@ -19,10 +19,10 @@ from circle_conformance.selection import Selection
 from circle_recipes.catalog import all_recipes
 from circle_ref import Arithmetic, CircleError, load_arithmetic
 from circle_ref.inner import PRESETS, arithmetic_document, arithmetic_from, name_or_value
-from circle_ref.quantization.arithmetic import OPERATORS
+from circle_ref.quantization.arithmetic import CHOICES, OPERATORS
 from circle_ref.quantization.requantize import requantize
 from circle_ref.quantization.rounding import Mode
-from circle_ref.quantization.rules import Rule
+from circle_ref.quantization.rules import RULES, Rule
 
 NPU_FILE = '[[requantize]]\nmultiplier = 4\nrounding = "floor"\n'
 NPU = Arithmetic().with_rule(multiplier=4, rounding="floor")
@@ -171,3 +171,15 @@ def test_an_arithmetic_reaches_workers_and_an_export_stands_alone():
     Path("npu.toml").unlink()
     assert Selection(exported="out").cases[0].build().arithmetic == NPU
     assert cli.main([*test, "--exported", "out"]) == 0
+
+
+def test_the_manual_lists_every_key_and_value():
+    rows = (Path(__file__).parents[2] / "docs" / "arithmetic.md").read_text("utf-8").replace("↳ ", "").splitlines()
+    for key in (*PRESETS, *RULES, *(each.name for each in fields(Rule))):
+        assert any(row.startswith(f"| `{key}`") for row in rows), key
+    for key, values in CHOICES.items():
+        listed = (
+            next(row for row in rows if row.startswith(f"| `{key}` |")).split(" | ")[1].replace("`", "").split(", ")
+        )
+        assert sorted(listed) == sorted(str(each).lower() for each in values)
+        assert listed[0] == str(getattr(Arithmetic(), key)).lower()

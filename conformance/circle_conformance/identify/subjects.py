@@ -97,4 +97,4 @@ SUBJECTS = (
     *_only_choice("SVDF", "qi8", partial(samples.svdf, state="qi8"), "svdf_int8_state", note="with an int8 state"),
     *_only_choice("BATCH_MATMUL", "qi8", samples.product_of_inputs, "xnnpack_limits", note="of two inputs"),
 )
-"""In the order in which they are settled. Each depends only on those before it, and on those with the same first choice."""
+"""In the order in which they are settled. Neighbours with the same first choice are settled together."""
