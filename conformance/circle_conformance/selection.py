@@ -15,7 +15,7 @@ from circle_conformance.cases.user_cases import LeftOut, ModelRecipe, user_recip
 from circle_conformance.describing.facts import Facts, facts_of, with_model
 from circle_conformance.export.reading import StoredCase, StoredReference, exported_recipes
 from circle_conformance.levels import ALL, Grade, grade_of, is_within
-from circle_conformance.levels.index import indexed
+from circle_conformance.levels.index import Entry, indexed
 from circle_conformance.profiles import Profile, load_profile
 from circle_golden.store import EDITION, Goldens
 from circle_recipes.catalog import Recipe, all_recipes
@@ -93,21 +93,25 @@ class Selection:
         """Only the index is asked here. `objection` judges any other case once it has run."""
         if self.level == ALL:
             return True
-        entry = indexed().get(recipe.id) if self.is_suite else None
+        entry = self.entry_of(recipe.id)
         return is_within(entry.grade.level(), self.level) if entry else not recipe.refusal
 
+    def entry_of(self, id: str) -> Entry | None:
+        """What the index knows of a case."""
+        return indexed().get(id) if self.is_suite else None
+
     def type_of(self, recipe: Recipe, case: Case | None = None) -> str:
-        entry = indexed().get(recipe.id) if self.is_suite else None
+        entry = self.entry_of(recipe.id)
         return entry.type if entry else main_type(case or recipe.build(), recipe.operator)
 
     def grade_of(self, reference: Reference) -> Grade:
-        entry = indexed().get(reference.case.id) if self.is_suite else None
+        entry = self.entry_of(reference.case.id)
         return entry.grade if entry else grade_of(reference)
 
     def facts(self, recipe: Recipe, reference: Reference, format: str | None) -> Facts:
         if isinstance(reference.case, StoredCase):
             return with_model(reference.case.facts, reference)
-        entry = indexed().get(recipe.id) if self.is_suite else None
+        entry = self.entry_of(recipe.id)
         edition = entry.edition if entry else EDITION if self.is_suite else 1
         facts = facts_of(recipe, self.grade_of(reference), format, edition, reference.confirmed_by)
         return with_model(facts, reference)
@@ -122,11 +126,21 @@ class Selection:
 
     def objection(self, reference: Reference, format: str | None) -> str | None:
         """Why a chosen case is left out after all, for a runtime that takes this kind of file."""
-        if self.level != ALL and not is_within((grade := self.grade_of(reference)).level(format), self.level):
-            as_file = f" as .{format}" if grade.level() != grade.level(format) else ""
-            return f"Beyond the level {self.level}{as_file}. {grade.reason}"
+        if self.level != ALL and (reason := self._beyond_level(self.grade_of(reference), format)):
+            return reason
         reason = self.claims and self.claims.objection(reference)
         return f"Outside the profile. {reason}" if reason else None
+
+    def early_objection(self, recipe: Recipe, format: str | None) -> str | None:
+        """The same, as far as the index can tell without building the case."""
+        entry = self.entry_of(recipe.id)
+        return self._beyond_level(entry.grade, format) if entry else None
+
+    def _beyond_level(self, grade: Grade, format: str | None) -> str | None:
+        if is_within(grade.level(format), self.level):
+            return None
+        as_file = f" as .{format}" if grade.level() != grade.level(format) else ""
+        return f"Beyond the level {self.level}{as_file}. {grade.reason}"
 
     def _require_matches(self, operators: Sequence[str]) -> None:
         """A misspelt name among right ones would otherwise go untested, unnoticed."""

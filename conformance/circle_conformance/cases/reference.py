@@ -69,13 +69,16 @@ class Reference:
             subgraphs.append(replace(graph, tensors=tuple(tensors)))
         return replace(self.case.model, subgraphs=tuple(subgraphs))
 
-    def tolerances(self, comparison: Comparison = STRICT) -> Tolerances | str:
-        """What is accepted for each output, or why the case cannot be judged by this comparison."""
+    def tolerances(self, comparison: Comparison = STRICT, got: Calls | None = None) -> Tolerances | str:
+        """What is accepted for each output, or why the case cannot be judged by this comparison.
+
+        If they are only to judge the outputs `got`, less work may do.
+        """
         if reason := beyond_precision(self.case, self.arithmetic, comparison):
             return reason
         if self.operators_run == len(self.case.calls) == 1:
             return of_one_operator(self.case, self.arithmetic, comparison)
-        return of_graph(self.case, self.arithmetic, comparison, self.outputs, self._elements)
+        return of_graph(self.case, self.arithmetic, comparison, self.outputs, self._elements, got)
 
     def bounds(self, comparison: Comparison = STRICT) -> Outputs:
         """For each element of each output, the furthest that a correct runtime may be from it."""

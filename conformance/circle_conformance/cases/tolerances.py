@@ -5,12 +5,13 @@ from contextlib import suppress
 from dataclasses import replace
 
 from circle_conformance.cases.running import Outputs, interpreter_for, run_calls, run_case
+from circle_conformance.judging.compare import Calls
 from circle_conformance.judging.comparison import Comparison
 from circle_conformance.judging.noise import Noise
 from circle_conformance.judging.one_operator import operator_tolerance
 from circle_conformance.judging.precision import Narrow
 from circle_conformance.judging.spread import Spread
-from circle_conformance.judging.tolerance import Tolerance, Tolerances
+from circle_conformance.judging.tolerance import Tolerance, Tolerances, verdict_on
 from circle_recipes.graph import Case
 from circle_ref import CircleError
 from circle_ref.inner import ArithmeticSource, Event, TensorSpec, entry_point
@@ -32,9 +33,17 @@ def of_one_operator(case: Case, arithmetic: ArithmeticSource, comparison: Compar
 
 
 def of_graph(
-    case: Case, arithmetic: ArithmeticSource, comparison: Comparison, outputs: Outputs, elements: int
+    case: Case,
+    arithmetic: ArithmeticSource,
+    comparison: Comparison,
+    outputs: Outputs,
+    elements: int,
+    got: Calls | None = None,
 ) -> Tolerances:
-    """`elements` counts what one run reads and writes. The cheaper a run, the more reruns there are."""
+    """`elements` counts what one run reads and writes. The cheaper a run, the more reruns there are.
+
+    With a runtime's outputs as `got`, the reruns end as soon as further ones could not make those fail.
+    """
     narrow, noise = Narrow.of(comparison), Noise(comparison, elements <= _SMALL)
     entries = [entry_point(case.model, call.signature) for call in case.calls]
     specs = [map(TensorSpec, entry.output_tensors) for entry in entries]
@@ -45,8 +54,20 @@ def of_graph(
             case, calls=tuple(replace(each, inputs=tuple(map(narrow.rounded, each.inputs))) for each in case.calls)
         )
     runs, may_flip = min(max(16 * _SMALL // max(elements, 1), 3), 16), False
+
+    def so_far() -> Tolerances:
+        return [
+            [
+                spread.tolerance(may_flip, narrow, noise.systematic.get((entry.subgraph, index, values.shape)))
+                for spread, index, values in zip(call, entry.outputs, arrays, strict=True)
+            ]
+            for call, entry, arrays in zip(spreads, entries, outputs, strict=True)
+        ]
+
     with interpreter_for(case, arithmetic) as interpreter:
         for run, gain in enumerate(_gains(runs, any(each.is_discrete for each in flat))):
+            if run == 2 and got is not None and _is_ample(early := so_far(), got, outputs):
+                return early
             noise.begin(run, gain)
             interpreter.reset()
             with suppress(CircleError):  # The noise pushed a value out of a later operator's domain.
@@ -58,13 +79,13 @@ def of_graph(
             is_settled = all(each.is_settled for each in flat) and not (may_flip and elements <= _SMALL)
             if is_settled or not noise.has_moved:
                 break
-    return [
-        [
-            spread.tolerance(may_flip, narrow, noise.systematic.get((entry.subgraph, index, values.shape)))
-            for spread, index, values in zip(call, entry.outputs, arrays, strict=True)
-        ]
-        for call, entry, arrays in zip(spreads, entries, outputs, strict=True)
-    ]
+    return so_far()
+
+
+def _is_ample(after_two: Tolerances, got: Calls, expected: Outputs) -> bool:
+    """Even if all further reruns moved nothing, the spread of 16 would be over a third of the spread of two."""
+    verdict = verdict_on(got, expected, lambda: after_two)
+    return verdict.kind == "passed" and verdict.margin <= 1 / 3
 
 
 def _gains(runs: int, has_discrete_output: bool) -> Iterator[float]:

@@ -10,7 +10,7 @@ from typing import Any
 from circle_conformance.cli import options as shared
 from circle_conformance.describing.facts import facts_of
 from circle_conformance.levels import LEVELS, is_within
-from circle_conformance.levels.index import entry_of, indexed
+from circle_conformance.levels.index import entry_of
 from circle_conformance.reports.wording import counted
 from circle_conformance.runners.runner import FORMATS
 from circle_conformance.selection import Selection, may_lack_a_result
@@ -67,7 +67,7 @@ def _rows(selection: Selection, format: str | None, left_out: list[str]) -> Iter
 
 def described(selection: Selection, recipe: Recipe, format: str | None) -> dict[str, Any]:
     """A case of the suite is not built for it."""
-    entry = indexed().get(recipe.id) if selection.is_suite else None
+    entry = selection.entry_of(recipe.id)
     entry = entry or entry_of(selection.reference(recipe, "litert"), recipe.operator)
     golden = selection.golden_store and selection.golden_store.find(recipe.operator, recipe.id)
     facts = facts_of(recipe, entry.grade, format, entry.edition, golden.confirmed_by if golden else ())

@@ -12,6 +12,7 @@ from circle_conformance.cases.reference import Outputs, Reference
 from circle_conformance.describing.facts import Facts, facts_in
 from circle_conformance.export.layouts import CASE_FILE, FORMATS, LAYOUTS, MANIFEST, read_arrays
 from circle_conformance.export.tolerances import read_tolerances
+from circle_conformance.judging.compare import Calls
 from circle_conformance.judging.comparison import STRICT, Comparison
 from circle_conformance.judging.tolerance import Tolerance, Tolerances
 from circle_recipes.catalog import Recipe
@@ -43,7 +44,7 @@ class StoredReference(Reference):
         self.case, self.model, self.arithmetic = case, case.model, case.arithmetic or "litert"
         self.outputs, self._tolerances = list(case.outputs), list(case.tolerances)
 
-    def tolerances(self, comparison: Comparison = STRICT) -> Tolerances:  # noqa: ARG002
+    def tolerances(self, comparison: Comparison = STRICT, got: Calls | None = None) -> Tolerances:  # noqa: ARG002
         """The comparison was chosen at the export."""
         return [list(call) for call in self._tolerances]
 

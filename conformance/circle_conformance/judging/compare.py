@@ -17,6 +17,8 @@ def mismatch(got: Array, expected: Array, bound: Callable[[], Array | float]) ->
         got = got.astype(object)
     if (got.dtype, got.shape) != (expected.dtype, expected.shape):
         return f"is {got.dtype}{list(got.shape)}, expected {expected.dtype}{list(expected.shape)}"
+    if np.all(got == expected):
+        return None
     error = errors(got, expected)
     if not error.any():
         return None

@@ -14,7 +14,7 @@ from circle_conformance.runners.workspace import Workspace
 from circle_recipes.graph import Case
 from circle_ref import Arithmetic, CircleError, UnsupportedError
 from circle_ref.inner import to_bytes
-from circle_ref.model import Model
+from circle_ref.model import Model, types
 
 Answer = tuple[str, Any]
 """("ran", the outputs of each call), or the kind of a verdict with its reason."""
@@ -101,6 +101,9 @@ def judge(runner: Runner, reference: Reference, expected: Outputs, comparison: C
     if verdict.kind == "wrong" or not verdict.margin or reference.operators_run <= 1:
         return verdict
     # The noise of floats is far below any fault, but that of integers can hide an error of 1 LSB.
+    tensors = (tensor for graph in reference.model.subgraphs for tensor in graph.tensors)
+    if verdict.kind != "skipped" and not any(map(types.is_quantized, tensors)):
+        return verdict
     events = first_events(reference.case, reference.arithmetic)
     folded = folded_constants(events)
     for event in events:
@@ -117,7 +120,7 @@ def judge_outputs(runner: Runner, reference: Reference, expected: Outputs, compa
     status, result = runner.run(reference.case, reference.model, expected)
     if status != "ran":
         return Verdict(status, result)
-    verdict = verdict_on(result, expected, lambda: reference.tolerances(comparison))
+    verdict = verdict_on(result, expected, lambda: reference.tolerances(comparison, result))
     if verdict.kind == "wrong":
         runner.note_wrong_result()
     return verdict

@@ -24,7 +24,7 @@ from circle_conformance.runtimes.adapter import NotApplicable, Runtime, compare_
 from circle_ref.inner import name_or_value
 from circle_ref.model.types import dtype_of
 
-RUN, FORK = b"r", b"f"
+RUN, FORK, FORK_WITH_BFLOAT16 = b"r", b"f", b"b"
 ANSWERED, FORKED, ENDED = b"answered", b"forked", b"ended"
 
 
@@ -87,12 +87,13 @@ def _serve(channel: _Channel) -> None:
 def _fork_on_request(channel: _Channel) -> None:
     """Returns in each child. Forking spares a restart the import, which takes TensorFlow many seconds."""
     while order := channel.order():
-        if order == FORK:
+        if order == FORK_WITH_BFLOAT16:
+            dtype_of("BFLOAT16")  # Its import takes a second or two, which each new child would spend again.
+        if order in (FORK, FORK_WITH_BFLOAT16):
             if not (child := os.fork()):
                 channel.report(FORKED, os.getpid())
                 return
             channel.report(ENDED, os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
-            dtype_of("BFLOAT16")  # Its import takes a second, which each new child would spend again.
 
 
 def _named(name: str) -> Any:

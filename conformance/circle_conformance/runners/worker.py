@@ -82,7 +82,8 @@ class Worker(ProcessRunner):
         if self._process.poll() is not None and not self._earlier:
             self._start()
         if self._forks and not self._child:
-            event, number = self._order(server.FORK, _START_SECONDS)
+            order = server.FORK_WITH_BFLOAT16 if "ml_dtypes" in sys.modules else server.FORK
+            event, number = self._order(order, _START_SECONDS)
             self._child = number if event == server.FORKED else 0
         self.workspace.forget_log()
         server.put(self._mailbox, request)

@@ -14,6 +14,8 @@ from circle_ref import CircleError
 def result_of(recipe: Recipe, runner: Runner, settings: Settings) -> Result:
     """It raises if the case itself is at fault."""
     start, selection = time.monotonic(), settings.selection
+    if objection := selection.early_objection(recipe, runner.format):
+        return Result(recipe.id, recipe.operator, "none", LEFT_OUT, objection)
     try:
         reference = selection.reference(recipe, runner.arithmetic)
     except CircleError as error:
