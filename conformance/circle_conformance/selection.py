@@ -128,7 +128,7 @@ class Selection:
         """Why a chosen case is left out after all, for a runtime that takes this kind of file."""
         if self.level != ALL and (reason := self._beyond_level(self.grade_of(reference), format)):
             return reason
-        reason = self.claims and self.claims.objection(reference)
+        reason = self.claims.objection(reference) if self.claims else None
         return f"Outside the profile. {reason}" if reason else None
 
     def early_objection(self, recipe: Recipe, format: str | None) -> str | None:

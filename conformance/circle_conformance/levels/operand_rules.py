@@ -29,7 +29,7 @@ def not_finite(use: Use) -> object:
     """A value or an option is NaN or infinite."""
     arrays = [each.values for each in (*use.inputs, *use.outputs) if types.is_float(each.values.dtype)]
     numbers = [value for value in use.options.values() if isinstance(value, float)]
-    return not all(np.isfinite(each).all() for each in (*arrays, numbers))
+    return not all(np.isfinite(each).all() for each in (*arrays, np.array(numbers)))
 
 
 @rule(RARE)

@@ -33,7 +33,7 @@ def read_run(path: str) -> Run:
         if stored["format"] != JSON_FORMAT:
             raise UnsupportedError(f"it has format {stored['format']!r}; this release reads {JSON_FORMAT}")
         has_passed = typed(stored["passed"], bool, "passed")
-        run = {key: stored.get(key) for key in ("runtime", *SETUP)}
+        run: dict[str, Any] = {key: stored.get(key) for key in ("runtime", *SETUP)}
         run["cases"] = [_case(case, has_passed) for case in listed(stored["cases"], dict, "cases")]
         run["left_out"] = [LeftOut(str(each["id"]), str(each["reason"])) for each in stored.get("left_out", [])]
         run["objections"], run["notes"] = (listed(stored.get(key, []), str, key) for key in ("objections", "notes"))
@@ -47,7 +47,7 @@ def read_run(path: str) -> Run:
 
 
 def _case(stored: Mapping[str, Any], has_passed: bool) -> Case:
-    case = {"seconds": 0.0, "gates": True, "fails": bool(stored["surprise"]) and not has_passed}
+    case: dict[str, Any] = {"seconds": 0.0, "gates": True, "fails": bool(stored["surprise"]) and not has_passed}
     case |= {**stored, **facts_in(stored)}
     for key in ("id", "operator", "type", "detail", "reproduce", "level_reason"):
         typed(case[key], str, key)

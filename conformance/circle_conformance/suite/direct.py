@@ -23,7 +23,8 @@ def run_directly(settings: Settings, processes: int, tally: Tally) -> None:
     tally.collected = len(cases)
     gc.set_threshold(50_000)  # Goldens and results are many objects, which each full collection walks again.
     gc.freeze()
-    with closing(tally), closing(shared_out(partial(_messages, settings), cases, processes)) as messages:
+    messages: Generator[Message, None, None] = shared_out(partial(_messages, settings), cases, processes)
+    with closing(tally), closing(messages):
         for subject, content in messages:
             if subject == "unusable":
                 raise InvalidInputError(content)
