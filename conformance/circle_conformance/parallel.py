@@ -108,7 +108,7 @@ def shared_out(
                     process, current = running.pop(reader)
                     process.join()
                     reader.close()
-                    if process.exitcode and current.value >= 0:
+                    if current.value >= 0:
                         yield LOST, items[current.value]
                         start()
     finally:
@@ -132,9 +132,9 @@ def _taking(items: Sequence[T], taken: Any, current: Any) -> Iterator[T]:
 def _serve(work: Callable[[Iterable[T]], Generator[R, None, None]], items: Iterable[T], writer: Any) -> None:
     for number in (signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda *_: None)  # The parent answers it. SIG_IGN would pass on to a runtime's process.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that the work cleans up
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the work cleans up
     end_with_parent()
     gc.freeze()
-    with suppress(BrokenPipeError), closing(work(items)) as results:
+    with suppress(KeyboardInterrupt), closing(work(items)) as results:
         for result in results:
             writer.send(result)
