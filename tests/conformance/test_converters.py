@@ -113,7 +113,7 @@ def test_a_layout_is_found_from_the_shapes_or_else_stated(circle_oracle):
     circle_oracle.assert_converter(converters.to_nhwc, lone("NEG", (1, 2, 3, 4)))
     circle_oracle.assert_converter(converters.transpose_in_nhwc, lone("NEG", (1, 2, 3, 3)))
     cube = lone("NEG", (1, 3, 3, 3))
-    with pytest.raises(AssertionError, match="wrong"):
+    with pytest.raises(AssertionError, match=r"wrong.*agree with --permute-inputs 0,2,3,1$"):
         circle_oracle.assert_converter(converters.transpose_in_nhwc, cube)
     circle_oracle.assert_converter(converters.transpose_in_nhwc, cube, permute_inputs=(0, 2, 3, 1))
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 
@@ -74,7 +75,7 @@ def models_compared(
     if not outcome.failure:
         _require_a_test(outcome.outputs, [pair for each in pairs.values() for pair in each])
     outcome.notes = list(_notes(first.model, second, outcome, criteria))
-    outcome.hint = _hint(first.model, outcome, criteria)
+    outcome.hint = _rounding_hint(outcome, criteria) or _layout_hint(first, second, outcome, criteria, comparison)
     return outcome
 
 
@@ -151,17 +152,28 @@ def _notes(first: Model, second: Model, outcome: Outcome, criteria: Criteria) ->
             yield f"{side} are permuted by {axes}"
 
 
-def _hint(first: Model, outcome: Outcome, criteria: Criteria) -> str | None:
+def _rounding_hint(outcome: Outcome, criteria: Criteria) -> str | None:
     wrong = [output for output in outcome.outputs if output.problem]
     if not wrong or any(output.largest_error is None for output in wrong):
         return None
     steps = max((output.largest_error or 0) / output.lsb if output.lsb else np.inf for output in wrong)
     if steps <= _MOST_LSB_OF_A_ROUNDING + 0.01 and not criteria.allows_loss:
         return f"if the rewrite may round differently, give --lsb {np.ceil(steps - 0.01):g}"
-    shapes = [tensor.shape or () for tensor in first.inputs + first.outputs]
-    is_in_doubt = any(len(shape) == 4 and len(set(shape[1:])) == 1 for shape in shapes)
-    if outcome.notes and is_in_doubt and not (criteria.permute_inputs or criteria.permute_outputs):
-        return (
-            f"some shapes do not show their layout, so give --permute-inputs or --permute-outputs, as {listed(TO_NHWC)}"
-        )
+    return None
+
+
+def _layout_hint(
+    first: Case, second: Model, outcome: Outcome, criteria: Criteria, comparison: Comparison
+) -> str | None:
+    """Where three axes have one size, a change of layout cannot be told from a lost TRANSPOSE, so the user must say."""
+    shapes = [tensor.shape or () for tensor in first.model.inputs + first.model.outputs]
+    is_ambiguous = any(len(shape) == 4 and len(set(shape[1:])) == 1 for shape in shapes)
+    if not (outcome.failure and is_ambiguous) or criteria.permute_inputs or criteria.permute_outputs:
+        return None
+    for inputs, outputs in (TO_NHWC, TO_NHWC), (TO_NHWC, None), (None, TO_NHWC):
+        stated = replace(criteria, permute_inputs=inputs, permute_outputs=outputs)
+        with suppress(CircleError):
+            if not models_compared(first, second, outcome.trials, stated, comparison).failure:
+                flags = Criteria(permute_inputs=inputs, permute_outputs=outputs).arguments()
+                return f"if the layout is meant to change, the models agree with {' '.join(flags)}"
     return None

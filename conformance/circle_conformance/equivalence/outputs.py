@@ -79,7 +79,9 @@ class Pair:
     @property
     def is_in_doubt(self) -> bool:
         """Whether it takes the models' own rounding to explain the errors, and that would explain almost any."""
-        return not self._is_close and any(side.tolerance().is_too_wide for side in (self._first, self._second))
+        if self._is_close:
+            return False
+        return not self.expected.any() or any(side.tolerance().is_too_wide for side in (self._first, self._second))
 
     @property
     def _is_close(self) -> bool:
