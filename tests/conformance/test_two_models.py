@@ -115,6 +115,17 @@ def test_an_output_must_have_its_declared_shape(diff):
     )
 
 
+def test_a_dynamic_output_is_judged_by_its_values_alone(diff):
+    """ONE's programs declare such outputs with sizes of 1 or 0, and runtimes infer them anew."""
+    model = chain(("NEG",))
+    graph = model.subgraphs[0]
+    first, second = (
+        replace(model, subgraphs=(replace(graph, tensors=(graph.tensors[0], replace(graph.tensors[1], **fields))),))
+        for fields in ({"shape": (1, 64), "shape_signature": (-1, 64)}, {"shape": (1, 64)})
+    )
+    diff(first, second, status=0)
+
+
 def transposing(axes):
     b = circle_ref.Builder()
     b.outputs = [b.tensor("FLOAT32")]

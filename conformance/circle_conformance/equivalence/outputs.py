@@ -61,7 +61,8 @@ class Pair:
         shape, declared = list(second.values.shape), second.spec.tensor.declared_shape
         if (self.expected.dtype, self.expected.shape) != (self.got.dtype, self.got.shape):
             return f"is {second.spec.label}{shape}, expected {first.spec.label}{list(first.values.shape)}"
-        if _is_as_declared(first) and not _is_as_declared(second):
+        is_static = first.spec.tensor.declared_shape == first.values.shape
+        if is_static and declared and not fits(second.values.shape, declared):  # An unknown shape is left empty.
             return f"is declared as {list(declared or ())}, but has the shape {shape}"
         return None
 
@@ -103,12 +104,6 @@ class Pair:
             with np.errstate(all="ignore"):
                 allowed += _ULPS * np.nan_to_num(widened(np.spacing(np.abs(self._first.values))), posinf=0)
         return np.asarray(allowed)
-
-
-def _is_as_declared(side: Side) -> bool:
-    """Files leave an unknown shape empty."""
-    declared = side.spec.tensor.declared_shape
-    return not declared or fits(side.values.shape, declared)
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,14 @@ def _erf(x: Tensor) -> Tensor:
     return op("CUSTOM.Erf", x)
 
 
-@pattern("activation numbers swapped", forms={"half_first": {"halves_first": True}}, without="relu_on_2")
-def gelu_by_erf(halves_first: bool = False) -> Tensor:
+_GELUS: Forms = {"half_first": {"halves_first": True}, "gate": {"halves_first": True, "is_own_gate": False}}
+
+
+@pattern("activation numbers swapped", forms=_GELUS, without="relu_on_2")
+def gelu_by_erf(halves_first: bool = False, is_own_gate: bool = True) -> Tensor:
     """GELU as 0.5 * x * (1 + erf(x / sqrt(2)))."""
     x = w.matrix(w.NARROW)
-    gate = _erf(x * math.sqrt(0.5)) + 1
+    gate = _erf((x if is_own_gate else w.like(x)) * math.sqrt(0.5)) + 1
     return x * 0.5 * gate if halves_first else x * gate * 0.5
 
 

@@ -18,7 +18,7 @@ _ORDERS: Forms = {
 }
 
 
-@pattern("output reader shared inside fed_indices", qi8="", forms=_ORDERS)
+@pattern("output reader shared inside fed_indices", qi8="", qu8="forms", forms=_ORDERS)
 def transpose_transpose(first: Shape = w.TO_NCHW, second: Shape = w.TO_NHWC, shape: Shape = (2, 4, 2, 3)) -> Tensor:
     """Two TRANSPOSEs, which cancel or can be one."""
     return w.transpose(w.transpose(w.tensor(*shape), first), second)
@@ -38,7 +38,7 @@ _REGROUPINGS: Forms = {
 }
 
 
-@pattern("output", forms=_REGROUPINGS)
+@pattern("output", qi8="inside", forms=_REGROUPINGS)
 def transpose_reshape_transpose(
     shape: Shape = (1, 2, 3, 4), first: Shape = w.TO_NCHW, middle: Shape = (1, 4, 6), last: Shape = (0, 2, 1)
 ) -> Tensor:
@@ -75,7 +75,9 @@ def squeeze(axes: Shape = (1,)) -> Tensor:
     return op("SQUEEZE", w.tensor(3, 1, 4, 1), squeeze_dims=list(axes))
 
 
-@pattern("resized", forms={"negative_axis": {"axis": -1}}, each={"expand_dims": "EXPAND_DIMS", "pack": "PACK"})
+@pattern(
+    "resized", qi8="inside", forms={"negative_axis": {"axis": -1}}, each={"expand_dims": "EXPAND_DIMS", "pack": "PACK"}
+)
 def name_of_one(name: str, axis: int = 1) -> Tensor:
     """An operator that adds an axis of size 1, and can become a RESHAPE."""
     x = w.matrix()
