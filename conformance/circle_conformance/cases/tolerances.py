@@ -76,8 +76,9 @@ def of_graph(
                     if gain == 1 or spread.is_discrete:
                         spread.add(values)
             may_flip |= noise.may_flip
-            is_settled = all(each.is_settled for each in flat) and not (may_flip and elements <= _SMALL)
-            if is_settled or not noise.has_moved:
+            # Errors with many causes vary little from rerun to rerun. A large graph is content with fewer.
+            unrelated = 0.5 if elements > _SMALL else 0 if may_flip else 0.15
+            if all(each.likeness < unrelated for each in flat) or not noise.has_moved:
                 break
     return so_far()
 

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from circle_conformance.judging.comparison import ANY_ROUNDING, EXACT, ONE_STEP, Comparison
-from circle_conformance.judging.one_operator import TWO_ROUNDINGS
+from circle_conformance.judging.one_operator import TWO_ROUNDINGS, highest_floor
 from circle_conformance.judging.precision import Narrow, takes_float32
 from circle_ref.inner import Event, Leeway, Stream
 from circle_ref.model import types
@@ -117,6 +117,8 @@ class Noise:
             -self._gain, self._gain
         )
         moved = np.rint(values + draws if self._mode == ONE_STEP else real + reach * draws)
+        if self._leaning > 0 and self._mode == ANY_ROUNDING:
+            moved = np.maximum(moved, highest_floor(event, spec))
         if not is_precise:  # Most values at an end of the range were clamped, and so not rounded at all.
             moved = np.where((values == spec.limits[0]) | (values == spec.limits[1]), values, moved)
         self.may_flip |= self._mode != EXACT or bool((np.abs(real - values) > 0.5 - reach).any())

@@ -8,7 +8,8 @@ from circle_conformance.judging.compare import distances, widened
 from circle_conformance.judging.comparison import ANY_ROUNDING, ONE_STEP, Comparison
 from circle_conformance.judging.precision import Narrow, takes_float32
 from circle_conformance.judging.tolerance import Band, Tolerance
-from circle_ref.inner import PRESETS, Event, Leeway
+from circle_ref.inner import PRESETS, Event, Leeway, TensorSpec
+from circle_ref.model import types
 from circle_ref.model.types import Array
 
 TWO_ROUNDINGS = 0.75
@@ -52,8 +53,16 @@ def _of_float(event: Event, leeway: Leeway, result: Array, comparison: Compariso
         sizes = np.nan_to_num(np.abs(widened(result)), posinf=0)
         rounding = np.maximum.reduce([*moves, np.zeros(result.shape)]) * (1 + 2 * narrow.unit)
         rounding = rounding + 2 * narrow.unit * sizes + narrow.least_normal
+    if comparison.mode == ANY_ROUNDING:
+        rounding = rounding + _dequantization_error(event, result)
     forms = leeway.hybrid_forms(unit) if narrow or comparison.mode == ANY_ROUNDING else ()
     return Tolerance(bound + rounding, tuple(Band(widened(centre), error + rounding) for centre, error in forms))
+
+
+def _dequantization_error(event: Event, result: Array) -> float:
+    """A runtime may hold int8 as uint8, and dequantize with a product and an offset, which are both rounded."""
+    scales = [each.spec.scales.max() for each in event.inputs if each and each.spec.label == "qi8"]
+    return 3 * types.precision_of(result.dtype)[0] * 128 * float(max(scales, default=0))
 
 
 def _any_rounding(event: Event, leeway: Leeway, result: Array, narrow: Narrow | None) -> Tolerance:
@@ -67,9 +76,7 @@ def _any_rounding(event: Event, leeway: Leeway, result: Array, narrow: Narrow | 
     # A result far beyond the type's range saturates, whatever its error.
     with np.errstate(invalid="ignore"):
         approximation = np.fmax(approximation - np.abs(real - centre), 0)
-    bound = np.full(centre.shape, TWO_ROUNDINGS)
-    if low < 0 and "fused_activation_function" in event.choice.node.options:
-        bound = np.maximum(bound, low + 1 - centre)  # The clamp may be symmetric.
+    bound = np.maximum(TWO_ROUNDINGS, highest_floor(event, leeway.spec) - centre)
     band = Band(centre, bound + approximation)
     simulated = leeway.in_arithmetic("real") if _has_large_bias(event) else None
     if simulated is not None and (np.abs(simulated - centre) > band.bound).any():
@@ -81,6 +88,12 @@ def _any_rounding(event: Event, leeway: Leeway, result: Array, narrow: Narrow | 
     drift = min(errors.mean(), 0.25) + 3 * math.sqrt(np.square(errors).mean() / len(np.unique(centre)))
     least, greatest = (np.mean(end - result) for end in (np.ceil(centre - TWO_ROUNDINGS), np.floor(centre + bound)))
     return Tolerance(bands=(band,), mean=(float(min(least, 0) - drift), float(max(greatest, 0) + drift)))
+
+
+def highest_floor(event: Event, spec: TensorSpec) -> int:
+    """The clamp of a fused activation may be symmetric, and so stop at -127 or -32767."""
+    low = spec.limits[0]
+    return low + (low < 0 and "fused_activation_function" in event.choice.node.options)
 
 
 def _has_large_bias(event: Event) -> bool:

@@ -15,8 +15,6 @@ _FLOAT_LIMIT, _QUANTIZED_LIMIT = 3, 2
 """How many times the spread an error may be. The noise of a requantization is nearer to its worst case."""
 _OWN_LIMIT = 64
 """The same for one element's own spread, which few reruns estimate poorly."""
-_UNRELATED = 0.15
-"""A cosine between two reruns' errors. Below it, they have many independent causes, and so say enough."""
 
 
 class Spread:
@@ -26,8 +24,8 @@ class Spread:
         self._greatest = 0.0
         self._means: list[float] = []
         self._last_moves: Array | None = None
-        self.is_settled = False
-        """Whether further reruns would change the spread little."""
+        self.likeness = math.nan
+        """The cosine between the last two reruns' errors. It is small if they have many independent causes."""
         self.is_discrete = expected.dtype.kind in "biu" and not spec.is_quantized
         """Whether the output is of indices, counts or truth values."""
 
@@ -40,8 +38,7 @@ class Spread:
         with np.errstate(all="ignore"):
             self._squares += np.square(sizes)
             if last is not None and not self.is_discrete:
-                overlap = abs(np.vdot(last, moves))
-                self.is_settled = bool(overlap < _UNRELATED * np.linalg.norm(last) * np.linalg.norm(moves))
+                self.likeness = float(abs(np.vdot(last, moves)) / np.linalg.norm(last) / np.linalg.norm(moves))
         self._last_moves = moves
         self._means.append(float(moves.mean()) if self._spec.is_quantized else 0)
 

@@ -3,8 +3,10 @@
 import numpy as np
 
 from circle_ref.dispatch import (
+    Accuracy,
     Arithmetic,
     Array,
+    KernelCall,
     Quantized,
     QuantizedOutput,
     Real,
@@ -68,7 +70,19 @@ def div_quantized(
     return activate_quantized(requantize(quotient, multiplier, rule), output, fused_activation_function, arithmetic)
 
 
-@kernel("FLOOR_DIV", types=NUMBER)
+def _rounded_quotient_error(call: KernelCall) -> Array:
+    quotient = call.operands["x"] / call.operands["y"]
+    return np.abs(np.floor(quotient.astype(call.output.dtype).astype(np.float64)) - call.result)
+
+
+_FLOOR = Accuracy("exact, or the floor of the quotient after it is rounded to the type", _rounded_quotient_error)
+_REMAINDER = Accuracy(
+    "2 * u * (|x| + |result|), as `floor(x / y) * y` may be rounded",
+    lambda call: 2 * call.unit * (np.abs(call.operands["x"]) + np.abs(call.result)),
+)
+
+
+@kernel("FLOOR_DIV", types=NUMBER, accuracy=_FLOOR)
 def floor_div(x: Real, y: Real) -> Real:
     """`x / y` rounded down, after broadcasting. A float divided by zero is infinite or NaN.
 
@@ -82,7 +96,7 @@ def floor_div(x: Real, y: Real) -> Real:
     return x // y
 
 
-@kernel("FLOOR_MOD", types=NUMBER)
+@kernel("FLOOR_MOD", types=NUMBER, accuracy=_REMAINDER)
 def floor_mod(x: Real, y: Real) -> Real:
     """`x - floor(x / y) * y`, after broadcasting: the remainder that has the sign of y.
 

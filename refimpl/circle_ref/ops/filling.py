@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from circle_ref.dispatch import Array, Ints, Moved, Operand, Real, TensorSpec, kernel
+from circle_ref.dispatch import Accuracy, Array, Ints, KernelCall, Moved, Operand, Real, TensorSpec, kernel
 from circle_ref.errors import require, require_defined
 from circle_ref.limits import checked_shape
 from circle_ref.model.types import ANY, BOOL, NUMBER, QUANTIZED, dtype_of
@@ -24,7 +24,17 @@ def zeros_like(x: Moved, *, zero: Array) -> Moved:
     return np.full(x.shape, zero)
 
 
-@kernel("RANGE", types=NUMBER)
+def _range_error(call: KernelCall) -> Array:
+    sizes = np.abs(call.result)
+    return call.unit * (np.cumsum(sizes) + 2 * sizes + sizes[:1])
+
+
+_STEPS = Accuracy(
+    "u * (S + 2 * |y| + |start|), where S adds up |y| so far: an element may also be `start + i * delta`", _range_error
+)
+
+
+@kernel("RANGE", types=NUMBER, accuracy=_STEPS)
 def range_of(start: Real, limit: Real, delta: Real, *, output: TensorSpec) -> Real:
     """The vector start, start + delta, ... of ceil((limit - start) / delta) elements. Each operand holds one element.
 

@@ -129,7 +129,9 @@ def sum_quantized(x: Quantized, axes: Ints, *, output: QuantizedOutput, keep_dim
 @kernel(
     "MEAN",
     types=NUMBER,
-    accuracy=Accuracy("as for a sum of K + 1 terms, the last for the division", _mean_error, _mean_noise),
+    accuracy=Accuracy("as for a sum of K + 1 terms, the last for the division", _mean_error, _mean_noise).quantized(
+        approximations.ZERO_POINT_APART
+    ),
 )
 def mean(x: Real, axes: Ints, *, keep_dims: bool) -> Real:
     """The mean over the axes, which are given as for SUM. For integers, the exact mean rounded towards zero.

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circle_ref.dispatch import Accuracy, Arithmetic, Array, Ints, KernelCall, Moved, Node, Real, kernel
+from circle_ref.dispatch import Accuracy, Approximation, Arithmetic, Array, Ints, KernelCall, Moved, Node, Real, kernel
 from circle_ref.errors import require
 from circle_ref.limits import checked_shape
 from circle_ref.model.types import ANY, FLOAT
-from circle_ref.ops.common import approximations
 from circle_ref.quantization.rounding import round_half_away, shift_right
 from circle_ref.shapes import require_rank, require_shape
 
@@ -101,12 +100,28 @@ def _bilinear_error(call: KernelCall) -> Array:
     return (16 + 4 * (x.shape[1] + x.shape[2])) * call.unit * greatest
 
 
+def _position_error(call: KernelCall) -> Array:
+    x, error = call.operands["x"], np.zeros(())
+    for at, axis in enumerate(_axes(x, call.operands["size"], **call.keywords), start=1):
+        moves = np.abs(axis.positions_in_1024ths() / 1024 - axis.positions())
+        moves = np.maximum.accumulate(moves) + moves.any() / 2048
+        slope = np.abs(np.diff(x, axis=at)).max(axis=(1, 2), keepdims=True, initial=0)
+        error = error + moves.reshape((-1,) + (1,) * (3 - at)) * slope
+    return error / call.output.affine_map(call.result.shape)[0]
+
+
+_SHORT_POSITIONS = Approximation(
+    "along each axis, the error of a position in 1024ths times the channel's greatest step between neighbours",
+    _position_error,
+)
+
+
 @kernel(
     "RESIZE_BILINEAR",
     types=FLOAT,
     accuracy=Accuracy(
         "(16 + 4 * (height + width)) * u * max(|x|), over each channel of the input", _bilinear_error
-    ).quantized(approximations.BILINEAR),
+    ).quantized(_SHORT_POSITIONS),
 )
 def resize_bilinear(x: Real, size: Ints, *, align_corners: bool, half_pixel_centers: bool) -> Real:
     """Resize x, of shape [batch, height, width, channels], to the positive `size` [height, width] by interpolation.

@@ -46,6 +46,20 @@ SQUARED_DIFFERENCE = Approximation(
 )
 
 
+def _zero_point_apart(call: KernelCall) -> Array:
+    x = call.specs["x"]
+    if call.operands["x"].ndim != 4 or not x.is_per_tensor:
+        return np.zeros(())
+    offset = _in_lsb(call, x.zero_point * _scale(call))
+    return np.abs(offset - np.rint(offset))
+
+
+ZERO_POINT_APART = Approximation(
+    "for rank 4, the rounding error of x's zero point in the output's scale, which may be requantized by itself",
+    _zero_point_apart,
+)
+
+
 def _byte_multiplier(call: KernelCall) -> Array:
     is_byte = call.specs["x"].label in ("qi8", "qu8") and call.output.dtype.itemsize == 1
     return np.abs(call.operands["x"]) / _scale(call) / 512 if is_byte else np.zeros(())
@@ -102,18 +116,6 @@ SOFTMAX = Approximation(
 )
 
 
-def _bilinear(call: KernelCall) -> Array:
-    x, (_, height, width, _) = call.operands["x"], call.result.shape
-    moves = np.arange(2, height + 2)[:, None, None] / 2048, np.arange(2, width + 2)[:, None] / 2048
-    slopes = (np.abs(np.diff(x, axis=axis)).max(axis=(1, 2), keepdims=True, initial=0) for axis in (1, 2))
-    return _in_lsb(call, sum(move * slope for move, slope in zip(moves, slopes, strict=True)))
-
-
-BILINEAR = Approximation(
-    "along each axis, (n + 2) / 2048 of the channel's greatest step between neighbours at output pixel n, since"
-    " positions may be in 1024ths",
-    _bilinear,
-)
 FEEDBACK = Approximation(
     "1 LSB, and twice the furthest that the arithmetics `litert` and `micro` are from the real-valued result: they"
     " compute on with rounded values, so no formula bounds them",

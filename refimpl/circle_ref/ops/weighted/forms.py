@@ -101,16 +101,26 @@ def _without_bias(call: KernelCall) -> dict[str, Any]:
     return {name: value for name, value in changes.items() if name in call.operands or name in call.keywords}
 
 
+def _typical_weights(values: Array, scales: Array) -> Array:
+    """The root mean square of the weights: of each channel, where each has its own scale."""
+    axes, channels = list(range(values.ndim)), [values.ndim - scales.ndim] if scales.ndim else []
+    squares = np.einsum(values, axes, values, axes, channels, dtype=np.float32, casting="same_kind")
+    return np.sqrt(squares.ravel() * (scales.size / max(values.size, 1))) * scales.ravel()
+
+
 def input_noise(call: KernelCall) -> Array:
     """Each input errs evenly within half a step, and a channel adds K of them, each times a weight."""
-    weights, y = call.operands["weights"], call.result
-    values, scales = (weights.values, weights.spec.scales) if isinstance(weights, Operand) else (weights, 1)
-    sample = values.flat[:: values.size // 65537 * 2 + 1].astype(np.float64)
-    norms = np.sqrt(np.square(sample).sum() / max(sample.size, 1) * _terms(call)) * scales
-    steps = np.abs(_rows(call)).max(axis=-1, keepdims=True, initial=0) / 127
+    weights, y, rows = call.operands["weights"], call.result, _rows(call)
+    if isinstance(weights, Operand):
+        typical = weights.derived(
+            "rms", lambda: _typical_weights(weights.values, weights.spec.affine_map(weights.shape)[0])
+        )
+    else:
+        typical = _typical_weights(weights, np.ones(()))
+    steps = np.abs(rows).max(axis=-1, keepdims=True, initial=0) / 127
     if "adjoint_lhs" not in call.keywords:
         steps = steps.reshape((len(y), 1, 1, 1) if "window" in call.keywords else (*y.shape[:-1], 1)) if y.size else 0
-    return np.asarray(steps / math.sqrt(12) * norms)
+    return np.asarray(steps / math.sqrt(12) * math.sqrt(_terms(call)) * typical)
 
 
 def _hybrid_noise(call: KernelCall) -> Array:
