@@ -19,6 +19,7 @@ from circle_ref.inner import (
     ArithmeticSource,
     Event,
     definition_name,
+    entry_point,
     kernel_choices,
     name_or_value,
 )
@@ -76,9 +77,14 @@ class Reference:
         """
         if reason := beyond_precision(self.case, self.arithmetic, comparison):
             return reason
-        if self.operators_run == len(self.case.calls) == 1:
+        if self.operators_run == len(self.case.calls) == 1 and not self._gives_its_state:
             return of_one_operator(self.case, self.arithmetic, comparison)
         return of_graph(self.case, self.arithmetic, comparison, self.outputs, self._elements, got)
+
+    @property
+    def _gives_its_state(self) -> bool:
+        entry = entry_point(self.case.model, self.case.calls[0].signature)
+        return any(tensor.is_variable for tensor in entry.output_tensors)
 
     def bounds(self, comparison: Comparison = STRICT) -> Outputs:
         """For each element of each output, the furthest that a correct runtime may be from it."""

@@ -21,7 +21,7 @@ class Spread:
     def __init__(self, expected: Array, spec: TensorSpec) -> None:
         self._expected, self._spec = expected, spec
         self._squares = np.zeros(expected.shape)
-        self._greatest = 0.0
+        self._greatest = self._greatest_rms = 0.0
         self._means: list[float] = []
         self._last_moves: Array | None = None
         self.likeness = math.nan
@@ -36,7 +36,9 @@ class Spread:
         sizes = np.abs(moves)
         self._greatest = max(self._greatest, float(sizes.max()))
         with np.errstate(all="ignore"):
-            self._squares += np.square(sizes)
+            squares = np.square(sizes)
+            self._squares += squares
+            self._greatest_rms = max(self._greatest_rms, math.sqrt(squares.mean()))
             if last is not None and not self.is_discrete:
                 self.likeness = float(abs(np.vdot(last, moves)) / np.linalg.norm(last) / np.linalg.norm(moves))
         self._last_moves = moves
@@ -67,7 +69,8 @@ class Spread:
         size = self._expected.size
         limit *= 1 + 16 / (runs * size)  # Few samples give a poor estimate.
         greatest = max(limit * self._greatest, least)
-        return greatest, math.hypot(limit * self._rms(runs), greatest / math.sqrt(size))
+        rms = max(limit * self._rms(runs), 1.25 * self._greatest_rms)  # Each rerun is itself a correct result.
+        return greatest, math.hypot(rms, greatest / math.sqrt(size))
 
     def _of_integers(self, runs: int) -> Tolerance:
         greatest, rms = self._limits(runs, _QUANTIZED_LIMIT, 1)

@@ -33,7 +33,11 @@ class Leeway:
 
     def bound(self, unit: float | None = None) -> Array | None:
         """The worst error of a float result. None if it must be exact."""
-        return self._bound_of(self._kernel, unit)
+        return self._bound_of(self._computing_in(unit), unit)
+
+    def _computing_in(self, unit: float | None) -> BoundKernel:
+        """In a narrow type, a hybrid operator errs most if it dequantizes its weights and adds floats."""
+        return (self._kernel.under("real") if unit and self._hybrid else None) or self._kernel
 
     def _bound_of(self, kernel: BoundKernel, unit: float | None) -> Array | None:
         bound = kernel.choice.kernel.accuracy.bound
@@ -48,9 +52,9 @@ class Leeway:
 
     def noise(self, unit: float | None = None) -> Array | None:
         """The standard deviation of a float result's typical error. None if it has none."""
-        accuracy = self._kernel.choice.kernel.accuracy
-        if accuracy.noise and self.is_float:
-            return _finite(accuracy.noise(self._call(self._kernel, unit)))
+        kernel = self._computing_in(unit)
+        if (noise := kernel.choice.kernel.accuracy.noise) and self.is_float:
+            return _finite(noise(self._call(kernel, unit)))
         bound = self.bound(unit)
         return None if bound is None else bound / DEVIATIONS
 

@@ -102,7 +102,9 @@ def _bilinear_error(call: KernelCall) -> Array:
 
 def _position_error(call: KernelCall) -> Array:
     x, error = call.operands["x"], np.zeros(())
-    for at, axis in enumerate(_axes(x, call.operands["size"], **call.keywords), start=1):
+    for at, axis in enumerate(
+        _axes(x, call.operands["size"], call.keywords["align_corners"], call.keywords["half_pixel_centers"]), start=1
+    ):
         moves = np.abs(axis.positions_in_1024ths() / 1024 - axis.positions())
         moves = np.maximum.accumulate(moves) + moves.any() / 2048
         slope = np.abs(np.diff(x, axis=at)).max(axis=(1, 2), keepdims=True, initial=0)

@@ -141,6 +141,5 @@ HYBRID_FLOAT_SUM = Accuracy(
     "2 * (K + 5) * u * M for K weights in a channel, where M is the result for absolute values:"
     " as for other hybrid operators, but terms are scaled first and summed as floats",
     lambda call: 2 * sum_error(_terms(call) + 3, _hybrid_magnitude(call), call.unit),
-    lambda call: sum_noise(call, _terms(call) + 3, _hybrid_magnitude),
     input_noise=input_noise,
 )
