@@ -19,8 +19,9 @@ from circle_conformance.judging.compare import widened
 from circle_conformance.judging.comparison import STRICT
 from circle_conformance.judging.tolerance import Tolerances, verdict_on
 from circle_conformance.judging.verdict import UNCHANGED
+from circle_conformance.runners.choice import start_runtime
 from circle_conformance.runners.converter import ConverterFunction, converter_of
-from circle_conformance.runners.worker import Worker
+from circle_conformance.runners.runner import Runner
 from circle_recipes.graph import Call, Case
 from circle_ref import InvalidInputError
 from circle_ref.inner import ArithmeticSource, Inputs, bound_inputs, entry_point
@@ -34,7 +35,7 @@ class Oracle:
     """Checks the type, shape and values of a model's outputs. Use it in a `with` block, or as the pytest fixture."""
 
     def __init__(self) -> None:
-        self._workers: dict[str, Worker] = {}
+        self._workers: dict[str, Runner] = {}
         self._open = ExitStack()
 
     def assert_runtime(
@@ -58,7 +59,7 @@ class Oracle:
         __tracebackhide__ = True
         name = _name_of(runtime)
         if name not in self._workers:
-            self._workers[name] = self._open.enter_context(Worker(name))
+            self._workers[name] = self._open.enter_context(start_runtime(name))
         worker = self._workers[name]
         reference = _reference(model, inputs, signature, arithmetic or worker.arithmetic)
         comparison = worker.comparison.but(compare, precision, one_step)

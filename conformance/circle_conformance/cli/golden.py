@@ -17,8 +17,8 @@ from circle_conformance.judging.comparison import STRICT
 from circle_conformance.known_failures import KnownFailures
 from circle_conformance.parallel import on_every_core
 from circle_conformance.profiles.files import FORMER_NAMES, current_name
-from circle_conformance.runners.runner import judge
-from circle_conformance.runners.worker import Worker
+from circle_conformance.runners.choice import start_runtime
+from circle_conformance.runners.runner import Runner, judge
 from circle_conformance.selection import Selection
 from circle_golden.store import Golden, Goldens
 from circle_recipes.catalog import Recipe
@@ -43,7 +43,7 @@ def main(options: argparse.Namespace) -> int:
             raise InvalidInputError("--confirm goes with update; to try a runtime, use circle-conformance test")
         return _check(selection, selection.golden_store)
     with ExitStack() as stack:
-        workers = [stack.enter_context(Worker(name)) for name in options.confirm.split(",") if name]
+        workers = [stack.enter_context(start_runtime(name)) for name in options.confirm.split(",") if name]
         return _update(selection, selection.golden_store, workers)
 
 
@@ -77,7 +77,7 @@ def _check(selection: Selection, store: Goldens) -> int:
     return frame.FAILED if problems else frame.SUCCESS
 
 
-def _update(selection: Selection, store: Goldens, workers: Sequence[Worker]) -> int:
+def _update(selection: Selection, store: Goldens, workers: Sequence[Runner]) -> int:
     known = [KnownFailures.shipped(worker.name) if selection.is_suite else KnownFailures() for worker in workers]
     recipes: dict[str, list[Recipe]] = defaultdict(list)
     for recipe in selection.cases:
@@ -108,7 +108,7 @@ def _is_rewritten(old: Golden | None, new: Golden) -> bool:
 
 
 def _confirmed(
-    reference: Reference, golden: Golden, workers: Sequence[Worker], known: Sequence[KnownFailures]
+    reference: Reference, golden: Golden, workers: Sequence[Runner], known: Sequence[KnownFailures]
 ) -> Golden:
     """The golden with the runtimes that give it exactly, floats within their bounds. Surprises are printed."""
     agreeing = []

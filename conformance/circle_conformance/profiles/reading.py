@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 FORMAT = 1
 _CHOICES = {"file_format": ("circle", "tflite"), "compare": MODES, "precision": PRECISIONS}
-_TEXTS = ("name", "description", "release", "extra", "arithmetic", *_CHOICES)
+_TEXTS = ("name", "description", "release", "extra", "command", "download", "arithmetic", *_CHOICES)
 
 
 def load_profile(source: str | os.PathLike[str]) -> Profile:

@@ -8,12 +8,22 @@ from pathlib import Path
 from typing import Any
 
 from circle_conformance.equivalence.criteria import Criteria
+from circle_conformance.profiles import load_profile
 from circle_conformance.runners.command import Command
 from circle_conformance.runners.converter import converter_of
 from circle_conformance.runners.device import DeviceOutputs
-from circle_conformance.runners.runner import DEFAULT_TIMEOUT, Runner
+from circle_conformance.runners.program import Program
+from circle_conformance.runners.runner import DEFAULT_TIMEOUT, ProcessRunner, Runner
 from circle_conformance.runners.worker import Worker
+from circle_conformance.runtimes.names import BUILT_IN
 from circle_ref.inner import PRESETS, name_or_value
+
+
+def start_runtime(name: str, timeout: float = DEFAULT_TIMEOUT) -> ProcessRunner:
+    """The runner for what `--runtime` names: a built-in program, or else a Python adapter."""
+    if name in BUILT_IN and load_profile(name).command:
+        return Program(load_profile(name), timeout)
+    return Worker(name, timeout)
 
 
 @dataclass(frozen=True)
@@ -64,7 +74,7 @@ class RuntimeChoice:
         elif self.outputs:
             runner = DeviceOutputs(Path(self.outputs))
         else:
-            runner = Worker(self.runtime or "", self.timeout)
+            runner = start_runtime(self.runtime or "", self.timeout)
         runner.version = self.runtime_version or runner.version
         runner.format = self.format or runner.format
         runner.arithmetic = arithmetic or runner.arithmetic

@@ -32,22 +32,26 @@ class Command(ProcessRunner):
         self._words = words_of(template, needed=("model", "output_prefix"), optional=("input_prefix", "num_inputs"))
         super().__init__(Path(self._words[0]).name, timeout)
 
-    def run_file(self, case: Case, model: Model, content: bytes, expected: Outputs) -> Answer:  # noqa: ARG002
+    def run_file(self, case: Case, model: Model, content: bytes, expected: Outputs) -> Answer:
         if missing := _beyond_raw_files(case, expected):
             return "skipped", f"raw files cannot express {missing}"
         outputs = []
         for call, arrays in zip(case.calls, expected, strict=True):
-            status, result = self._run_once(self.write_model(case, content), call, arrays)
+            status, result = self._run_once(self.words_for(model), self.write_model(case, content), call, arrays)
             if status != "ran":
                 return status, result
             outputs.append(result)
         return "ran", outputs
 
-    def _run_once(self, model: Path, call: Call, expected: list[Array]) -> Answer:
+    def words_for(self, model: Model) -> list[str]:  # noqa: ARG002
+        """The command, with its placeholders."""
+        return self._words
+
+    def _run_once(self, words: list[str], model: Path, call: Call, expected: list[Array]) -> Answer:
         inputs, outputs = Path(f"{model}.input"), Path(f"{model}.output")
         write_raw(inputs, call.inputs)
         values = {"model": model, "input_prefix": inputs, "output_prefix": outputs, "num_inputs": len(call.inputs)}
-        answer = executed(self, self._words, values)
+        answer = executed(self, words, values)
         return read_outputs(outputs, expected) if answer[0] == "ran" else answer
 
 

@@ -16,7 +16,7 @@ from circle_conformance.judging.comparison import Comparison
 from circle_conformance.parallel import CAN_FORK
 from circle_conformance.runners import server
 from circle_conformance.runners.runner import DEFAULT_TIMEOUT, Answer, ProcessRunner
-from circle_conformance.runners.workspace import ending
+from circle_conformance.runners.workspace import FILLED_MEMORY, ending
 from circle_conformance.runtimes.names import BUILT_IN, adapter_named, install_hint
 from circle_recipes.graph import Call, Case
 from circle_ref import InvalidInputError
@@ -25,8 +25,6 @@ from circle_ref.model import Model
 
 _START_SECONDS = 600
 _POLL_SECONDS = 0.05
-# glibc then fills what it allocates, so a runtime that reads uninitialised memory does the same in every run.
-_FILLED_MEMORY = {"MALLOC_PERTURB_": "165", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
 
 Event = tuple[bytes, int]
 
@@ -116,7 +114,7 @@ class Worker(ProcessRunner):
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=_FILLED_MEMORY | os.environ,
+            env=FILLED_MEMORY | os.environ,
         )
         self._events: SimpleQueue[Event] = SimpleQueue()
         Thread(target=_relay, args=(self._process.stdout, self._events), daemon=True).start()

@@ -12,6 +12,9 @@ from typing import Any
 
 from circle_conformance.runners import guardian
 
+# glibc then fills what it allocates, so a runtime that reads uninitialised memory does the same in every run.
+FILLED_MEMORY = {"MALLOC_PERTURB_": "165", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
+
 
 class Workspace:
     def __init__(self) -> None:

@@ -11,7 +11,6 @@ from circle_conformance.profiles import Fault, Profile, load_profile
 from circle_conformance.profiles.files import FOLDERS
 from circle_conformance.profiles.predicates import OF_OPERATORS, OF_TENSORS
 from circle_conformance.profiles.profile import UNDEFINED
-from circle_conformance.runtimes.names import BUILT_IN
 from circle_golden.confirmation import OUR_OWN_REWRITING
 from circle_recipes.catalog import all_recipes
 
@@ -20,8 +19,7 @@ _KINDS = ("wrong", "crashed", "timed out", "unsupported", UNDEFINED)
 
 def manual_tables() -> dict[str, str]:
     """Markdown, by the name of its passage."""
-    profiles = [load_profile(name) for name in FOLDERS]
-    adapters = [profile for profile in profiles if profile.name in BUILT_IN]
+    adapters = [load_profile(name) for name in FOLDERS]
     return {
         "runtime-adapters": _adapters(adapters),
         "runtime-counts": _counts([profile for profile in adapters if profile.operators]),
@@ -41,7 +39,7 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 def _adapters(profiles: Sequence[Profile]) -> str:
     rows = []
     for each in profiles:
-        extra = f"`{each.extra}`" if each.extra else f"none; install `{each.name}`"
+        extra = f"`{each.extra}`" if each.extra else f"none; install `{(each.command or each.name).split()[0]}`"
         traits = (f"`.{each.file_format}`", f"`{each.arithmetic}`", each.compare)
         rows.append((f"`{each.name}`", each.description, each.release, extra, *traits))
     return _table(("Name", "What runs", "Release", "Extra", "File", "Arithmetic", "Comparison"), rows)

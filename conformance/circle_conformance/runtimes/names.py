@@ -9,8 +9,7 @@ from circle_ref.inner import ArithmeticSource
 
 ENTRY_POINTS = "circle_conformance.runtimes"
 
-_WITH_ADAPTER = [name for name, folder in FOLDERS.items() if (folder / "__init__.py").exists()]
-BUILT_IN = (*_WITH_ADAPTER, *FORMER_NAMES)
+BUILT_IN = (*FOLDERS, *FORMER_NAMES)
 
 
 def adapter_named(name: str) -> str:
@@ -21,7 +20,7 @@ def adapter_named(name: str) -> str:
         return name
     installed = {entry.name: entry.value for entry in entry_points(group=ENTRY_POINTS)}
     if name not in installed:
-        known = ", ".join([*_WITH_ADAPTER, *installed])
+        known = ", ".join([*FOLDERS, *installed])
         raise InvalidInputError(f"there is no runtime {name!r}; give module:Class, file.py:Class or one of {known}")
     return installed[name]
 
