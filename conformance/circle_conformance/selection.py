@@ -21,7 +21,7 @@ from circle_golden.store import EDITION, Goldens
 from circle_recipes.catalog import Recipe, all_recipes
 from circle_recipes.graph import Case
 from circle_ref import CircleError, InvalidInputError, UnsupportedError
-from circle_ref.inner import ArithmeticSource, shipped_kernels_only
+from circle_ref.inner import ArithmeticSource, name_or_value, shipped_kernels_only
 from circle_ref.model import types
 
 
@@ -182,7 +182,7 @@ class Selection:
         except CircleError as error:
             Reference(case)  # A case that fails in its own arithmetic too is at fault itself.
             raise NoResultError(f"in the arithmetic {arithmetic}, {error.message}") from error
-        if self.golden_store and reference.arithmetic == (case.arithmetic or "litert"):
+        if self.golden_store and reference.arithmetic == name_or_value(case.arithmetic or "litert"):
             golden = self.golden_store.find(recipe.operator, recipe.id)
             if (problem := output_problem(reference, golden)) or golden is None:
                 raise StaleGoldenError(f"{problem}; see circle-conformance golden check", recipe.id)

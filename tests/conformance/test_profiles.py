@@ -145,7 +145,7 @@ def test_each_predicate_says_what_it_means():
         ("ai_edge_litert", "litert:LiteRTXnnpack", ("tflite", "litert", True)),
         ("ai_edge_litert", "equivalent:LiteRTEquivalent", ("circle", "litert", True)),
         ("onert", "onert:Onert", ("circle", "litert", True)),
-        ("tflite_micro", "micro:Micro", ("tflite", "micro", False)),
+        ("tflite_micro", "micro:Micro", ("tflite", "tflite-micro", False)),
     ],
 )
 def test_an_adapter_keeps_its_released_path_and_settings(package, path, traits):

@@ -16,7 +16,7 @@ from circle_conformance.runners.worker import Worker
 from circle_conformance.selection import Selection
 from circle_recipes.graph import Case
 from circle_ref import check
-from circle_ref.inner import definition_name, kernel_choices
+from circle_ref.inner import definition_name, kernel_choices, name_or_value
 
 PACKAGES = {"litert": "ai_edge_litert", "onert": "onert", "tflite-micro": "tflite_micro"}
 
@@ -53,7 +53,8 @@ def samples():
 class Trial:
     def __init__(self, name, worker):
         self.profile = load_profile(name)
-        chosen = [sample for sample in samples() if sample.case.arithmetic in (None, worker.arithmetic)]
+        own = worker.arithmetic
+        chosen = [sample for sample in samples() if name_or_value(sample.case.arithmetic or own) == own]
         self.findings = {sample: sample.findings(self.profile) for sample in chosen}
         self._worker = worker
         self.verdict = cache(self._verdict)

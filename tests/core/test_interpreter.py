@@ -178,7 +178,7 @@ def test_seeded_inputs_are_reproducible_and_valid():
 
 
 def test_an_unknown_arithmetic_lists_the_known():
-    with pytest.raises(InvalidInputError, match="litert, luci, micro, real"):
+    with pytest.raises(InvalidInputError, match="litert, luci, tflite-micro, real"):
         Interpreter(difference_squared(), arithmetic="fast")
 
 

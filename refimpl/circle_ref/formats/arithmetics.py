@@ -19,7 +19,8 @@ ArithmeticSource = str | os.PathLike[str] | Arithmetic
 """The name of a preset, a file, or the value itself."""
 
 FORMAT = 1
-PRESETS = ("litert", "luci", "micro", "real", "xnnpack", "litert-optimized", "single-rounding")
+PRESETS = ("litert", "luci", "tflite-micro", "real", "xnnpack", "litert-optimized", "single-rounding")
+_NAMES = {name: name for name in PRESETS} | {"micro": "tflite-micro"}
 _PRESET_FOLDER = Path(__file__).parents[1] / "quantization" / "presets"
 _MOST_EXTENDED = 32
 
@@ -31,12 +32,12 @@ def load_arithmetic(source: ArithmeticSource) -> Arithmetic:
 
 def name_or_value(source: ArithmeticSource, folder: Path = Path()) -> str | Arithmetic:
     """A preset's name if the arithmetic equals that preset, else its value. So a name never stands for two things."""
-    if isinstance(source, str) and source in PRESETS:
-        return source
+    if isinstance(source, str) and source in _NAMES:
+        return _NAMES[source]
     value = _found(source, folder, ())
     if name := next((name for name in PRESETS if _preset(name) == value), None):
         return name
-    return replace(value, name=f"{value.name} (changed)") if value.name in PRESETS else value
+    return replace(value, name=f"{value.name} (changed)") if value.name in _NAMES else value
 
 
 @cache
@@ -50,8 +51,8 @@ def _found(source: ArithmeticSource, folder: Path | None, extending: tuple[Path,
         return source
     if not isinstance(source, str | os.PathLike):
         raise InvalidInputError(f"an arithmetic is a name, a file or an Arithmetic, not {source!r}")
-    if isinstance(source, str) and source in PRESETS:
-        return _preset(source)
+    if isinstance(source, str) and source in _NAMES:
+        return _preset(_NAMES[source])
     if folder is None or not (Path(source).suffix or os.path.isfile(folder / source)):  # noqa: PTH113
         raise InvalidInputError(
             f"there is no arithmetic {str(source)!r}; choose from {', '.join(PRESETS)}, or give a TOML file"

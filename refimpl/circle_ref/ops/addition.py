@@ -257,7 +257,7 @@ def squared_difference_quantized(x: Quantized, y: Quantized, *, output: Quantize
 
 
 def _squares_int16(node: Node) -> bool:
-    """Whether the arithmetic is `micro`."""
+    """Whether the arithmetic is `tflite-micro`."""
     return node.arithmetic.int16_squared_difference
 
 

@@ -104,8 +104,8 @@ def _spans_zero_to_one(output: TensorSpec, zero_point: int) -> bool:
 
 
 def _fits_fixed_point(node: Node) -> bool:
-    """Whether the arithmetic is `litert` or `micro`, `beta * x.scale` is above 2**-26, and the output has x's type and
-    scale 1/256, or is int16 with scale 1/65536, with its least value as zero point.
+    """Whether the arithmetic is `litert` or `tflite-micro`, `beta * x.scale` is above 2**-26, and the output has x's
+    type and scale 1/256, or is int16 with scale 1/65536, with its least value as zero point.
     """
     x, output = node["x"], node.output
     return (

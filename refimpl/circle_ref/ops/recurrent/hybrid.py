@@ -12,8 +12,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def _is_hybrid(node: Node) -> bool:
-    """Whether the arithmetic is `litert` or `micro`, some weights are int8 with one scale and zero point 0, and any
-    `kernel_type` is FULL.
+    """Whether the arithmetic is `litert` or `tflite-micro`, some weights are int8 with one scale and zero point 0, and
+    any `kernel_type` is FULL.
     """
     groups = [each if isinstance(each, tuple) else (each,) for each in node.operands.values()]
     has_int8 = any(spec and is_symmetric(spec.as_hybrid_weights, "qi8") for group in groups for spec in group)

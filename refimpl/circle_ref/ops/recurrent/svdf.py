@@ -101,9 +101,9 @@ def svdf(
 
 
 def _is_integer_svdf(node: Node) -> bool:
-    """Whether the state is int16 with zero point 0 (or int8, if the arithmetic is `micro`), the time weights have its
-    type and the feature weights are int8, both with one scale and zero point 0, any bias is int32, and the activation
-    is NONE or RELU.
+    """Whether the state is int16 with zero point 0 (or int8, if the arithmetic is `tflite-micro`), the time weights
+    have its type and the feature weights are int8, both with one scale and zero point 0, any bias is int32, and the
+    activation is NONE or RELU.
     """
     state = node["state"]
     return (
@@ -131,8 +131,8 @@ def svdf_int8(
 
     The features go to the state's scale, and the units to the output's. The int32 bias is taken to be in the scale
     of the state times the time weights. LiteRT demands the activation RELU here but leaves it to the output's range,
-    so RELU clamps nothing, just as NONE. Under `luci` the ratios of scales are float32, and under `micro` the time
-    weights and state may be int8.
+    so RELU clamps nothing, just as NONE. Under `luci` the ratios of scales are float32, and under `tflite-micro` the
+    time weights and state may be int8.
     """
     _check_shapes(x.values, feature_weights, time_weights, bias, state, rank)
     to_state = rule.ratio(x.scale * feature_weights.scale, state.scale)

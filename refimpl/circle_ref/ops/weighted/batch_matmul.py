@@ -55,8 +55,8 @@ def _column_axis(node: Node) -> int:
 
 
 def _is_hybrid(node: Node) -> bool:
-    """Whether the arithmetic is `litert` or `micro`, and the weights are int8 with zero points of 0 and one scale, or
-    one for each column.
+    """Whether the arithmetic is `litert` or `tflite-micro`, and the weights are int8 with zero points of 0 and one
+    scale, or one for each column.
     """
     return is_hybrid(node, ("qi8",), _column_axis(node))
 

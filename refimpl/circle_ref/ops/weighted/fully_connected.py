@@ -58,8 +58,8 @@ def _is_unshuffled(node: Node) -> bool:
 
 
 def _is_hybrid(node: Node) -> bool:
-    """Whether the arithmetic is `litert` or `micro`, and the weights are unshuffled int8, int4 or int2 with zero points
-    of 0 and one scale, or one for each row.
+    """Whether the arithmetic is `litert` or `tflite-micro`, and the weights are unshuffled int8, int4 or int2 with zero
+    points of 0 and one scale, or one for each row.
     """
     return _is_unshuffled(node) and is_hybrid(node, NARROW_SIGNED, 0)
 
@@ -81,7 +81,8 @@ def fully_connected_hybrid(
 
 
 def _is_blockwise(node: Node) -> bool:
-    """Whether the arithmetic is `litert` or `micro`, and the weights are unshuffled int4, scaled block by block."""
+    """Whether the arithmetic is `litert` or `tflite-micro`, and the weights are unshuffled int4, scaled block by block.
+    """
     return _is_unshuffled(node) and node["weights"].is_blockwise and node["weights"].type == "INT4"
 
 
@@ -203,8 +204,8 @@ def fully_connected_quantized(
     """The accumulator is the same sum on centered values, plus the stored bias.
 
     The output stage requantizes it by `x.scale * weights.scale / output.scale` with the rule `float64`, adds the
-    output's zero point, and clamps. For sparse weights, and under the arithmetics `luci` and `micro`, the rule is that
-    of CONV_2D instead. int16 weights always have the rule `short_multiplier`.
+    output's zero point, and clamps. For sparse weights, and under the arithmetics `luci` and `tflite-micro`, the rule
+    is that of CONV_2D instead. int16 weights always have the rule `short_multiplier`.
     """
     rows, shape = _rows(x.centered, weights.values, keep_num_dims)
     is_int16 = weights.spec.type == "INT16"

@@ -27,8 +27,8 @@ from circle_ref.windows import Window, scatter
 
 
 def _is_hybrid(node: Node) -> bool:
-    """Whether the arithmetic is `litert` or `micro`, and the weights are int8 with zero points of 0 and one scale, or
-    one for each output channel.
+    """Whether the arithmetic is `litert` or `tflite-micro`, and the weights are int8 with zero points of 0 and one
+    scale, or one for each output channel.
     """
     return is_hybrid(node, ("qi8",), 0)
 

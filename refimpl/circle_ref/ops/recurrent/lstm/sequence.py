@@ -53,8 +53,8 @@ def sequence_lstm(
 
 
 def _has_table_form(node: Node) -> bool:
-    """Whether the arithmetic is `micro`, the activation is TANH, the operands have the types given here, and the layer
-    has no CIFG, peepholes, normalization or projection.
+    """Whether the arithmetic is `tflite-micro`, the activation is TANH, the operands have the types given here, and the
+    layer has no CIFG, peepholes, normalization or projection.
     """
     layer = single_layer(node["operands"])
     return (
@@ -77,11 +77,11 @@ def sequence_lstm_by_table(
     arithmetic: Arithmetic,
     rule: Rule,
 ) -> Array:
-    """Under `micro`, for a layer with no CIFG, peepholes, normalization or projection. It needs no intermediates.
+    """Under `tflite-micro`, for a layer with no CIFG, peepholes, normalization or projection.
 
     The types are those of LSTM's int8 form, or int16 for x and h with int64 biases. Each of a gate's two products
     saturates to int16 before they are added. Sigmoid and tanh come from the table of int16 LOGISTIC, and the
-    products of gates are requantized as in MUL.
+    products of gates are requantized as in MUL. It needs no intermediates.
     """
     sum_rule = arithmetic.rule("UNIDIRECTIONAL_SEQUENCE_LSTM", x.spec.label, wide=x.spec.type == "INT16")
     cell = TableCell(single_layer(operands), cell_clip, proj_clip, x.spec, (), rule, sum_rule)
