@@ -4,6 +4,7 @@ import numpy as np
 
 from circle_ref.dispatch import (
     EXACT,
+    LUCI,
     Accuracy,
     Arithmetic,
     Array,
@@ -24,9 +25,25 @@ from circle_ref.quantization.rounding import round_half_away
 _REQUANTIZED = QUANTIZED | {"qi32"}
 
 
+def _divides_in_float64(node: Node) -> bool:
+    """Whether the arithmetic is `luci`, and the output is qi8, qu8 or qi16 with one scale."""
+    return node.arithmetic.quantize == "float64_division" and _has_plain_output(node)
+
+
+def _has_plain_output(node: Node) -> bool:
+    return node.output.label in QUANTIZED and node.output.is_per_tensor
+
+
+@kernel("QUANTIZE", types=FLOAT32, when=_divides_in_float64, rule="luci", source=LUCI)
+def quantize_in_float64(x: Operand, *, output: TensorSpec) -> Array:
+    """`x / scale` in float64 is rounded with ties away from zero. The zero point is added, and the result saturates."""
+    require_defined(not np.isnan(x.values).any(), "NaN has no quantized value")
+    return output.saturate(round_half_away(x.real / output.scale) + output.zero_point)
+
+
 def _uses_reciprocal(node: Node) -> bool:
     """Whether the arithmetic is `xnnpack` or `litert-optimized`, and the output is qi8, qu8 or qi16 with one scale."""
-    return node.arithmetic.quantize != "division" and node.output.label in QUANTIZED and node.output.is_per_tensor
+    return node.arithmetic.quantize in ("reciprocal", "vector_reciprocal") and _has_plain_output(node)
 
 
 @kernel("QUANTIZE", types=FLOAT32, when=_uses_reciprocal, rule="litert", source="XNNPACK and LiteRT's optimized kernel")

@@ -8,6 +8,7 @@ import numpy as np
 from circle_ref.dispatch import (
     LUCI,
     ROUNDED_ONCE,
+    Arithmetic,
     Array,
     Node,
     Quantized,
@@ -78,13 +79,17 @@ def _has_finite_alpha(node: Node) -> bool:
 
 
 @kernel("LEAKY_RELU", types=QUANTIZED, when=_has_finite_alpha)
-def leaky_relu_quantized(x: Quantized, *, output: QuantizedOutput, alpha: float, rule: Rule) -> Array:
+def leaky_relu_quantized(
+    x: Quantized, *, output: QuantizedOutput, alpha: float, arithmetic: Arithmetic, rule: Rule
+) -> Array:
     """Negative values are requantized by `x.scale * |alpha| / output.scale` and then take alpha's sign.
 
-    The others are requantized by `x.scale / output.scale`.
+    Under `luci` they take the sign first. The others are requantized by `x.scale / output.scale`.
     """
-    leak = requantize(x.centered, rule.ratio(x.scale * abs(alpha), output.scale), rule)
-    return _with_leak(x, -leak if alpha < 0 else leak, output, rule)
+    sign = -1 if alpha < 0 else 1
+    before, after = (sign, 1) if arithmetic.negative_alpha == "sign_first" else (1, sign)
+    leak = after * requantize(before * x.centered, rule.ratio(x.scale * abs(alpha), output.scale), rule)
+    return _with_leak(x, leak, output, rule)
 
 
 def _with_leak(x: Quantized, leak: Array, output: TensorSpec, rule: Rule) -> Array:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circle_ref.dispatch import Accuracy, Approximation, Arithmetic, Array, Ints, KernelCall, Moved, Node, Real, kernel
+from circle_ref.dispatch import LUCI, Accuracy, Approximation, Arithmetic, Array, Ints, KernelCall, Moved, Node, Real, kernel
 from circle_ref.errors import require
 from circle_ref.limits import checked_shape
 from circle_ref.model.types import ANY, FLOAT
@@ -48,6 +48,9 @@ class _Axis(NamedTuple):
         offset = ratio / 2 - 0.5 if self.half_pixel_centers else 0
         return np.rint((np.arange(self.output_size, dtype=np.float32) * ratio + offset) * 2048)
 
+    def positions_in_65536ths(self) -> Array:
+        return np.arange(self.output_size) * (65536 * self.input_size // self.output_size + 1)
+
     def indices(self, whole_positions: Array) -> Array:
         return np.clip(whole_positions.astype(np.int64), 0, self.input_size - 1)
 
@@ -59,6 +62,19 @@ def _axes(x: Array, size: Array, align_corners: bool, half_pixel_centers: bool) 
     require(min(x.shape[1:3]) > 0, f"an image of shape {list(x.shape)} has no pixels to resize")
     checked_shape((x.shape[0], *size, x.shape[3]))
     return [_Axis(x.shape[1 + at], int(size[at]), align_corners, half_pixel_centers) for at in range(2)]
+
+
+def _steps_in_fixed_point(node: Node) -> bool:
+    """Whether the arithmetic is `luci`, and neither option is set."""
+    return node.arithmetic.nearest == "fixed_point" and not any(node.options.values())
+
+
+@kernel("RESIZE_NEAREST_NEIGHBOR", types={"u8", "qu8"}, when=_steps_in_fixed_point, source=LUCI)
+def resize_nearest_in_65536ths(x: Moved, size: Ints) -> Moved:
+    """The ratio is rounded down to 65536ths, and one of those is added. Output pixel i copies `floor(i * ratio)`."""
+    axes = _axes(x, size, align_corners=False, half_pixel_centers=False)
+    rows, columns = (axis.indices(axis.positions_in_65536ths() >> 16) for axis in axes)
+    return x[:, rows[:, None], columns]
 
 
 @kernel("RESIZE_NEAREST_NEIGHBOR", types=ANY)
@@ -75,17 +91,24 @@ def resize_nearest_neighbor(x: Moved, size: Ints, *, align_corners: bool, half_p
     return x[:, rows[:, None], columns]
 
 
-def _blend(x: Array, axes: list[_Axis], positions_on: Callable[[_Axis], Array], pixel: int = 1) -> Array:
-    """The weighted sum of the four pixels around each position, in x's type. `pixel` is the unit of the positions."""
+def _neighbours(
+    x: Array, axes: list[_Axis], positions_on: Callable[[_Axis], Array], pixel: int = 1
+) -> list[list[tuple[Array, Array]]]:
+    """For each axis, the indices and weights of the pixels before and after each position. `pixel` is their unit."""
     require(not (axes[0].align_corners and axes[0].half_pixel_centers), "align_corners excludes half_pixel_centers")
 
-    def neighbours(axis: _Axis) -> list[tuple[Array, Array]]:
+    def along(axis: _Axis) -> list[tuple[Array, Array]]:
         positions = positions_on(axis).astype(x.dtype)
         before, after = axis.indices(positions // pixel), axis.indices(-(-positions // pixel))
         past = positions - pixel * before.astype(x.dtype)
         return [(before, pixel - past), (after, past)]
 
-    rows, columns = map(neighbours, axes)
+    return [along(axis) for axis in axes]
+
+
+def _blend(x: Array, axes: list[_Axis], positions_on: Callable[[_Axis], Array], pixel: int = 1) -> Array:
+    """The weighted sum of the four pixels around each position, in x's type."""
+    rows, columns = _neighbours(x, axes, positions_on, pixel)
     total = np.zeros((), x.dtype)
     for column, column_weight in columns:
         for row, row_weight in rows:
@@ -150,6 +173,26 @@ def resize_bilinear_in_2048ths(x: Array, size: Ints, *, align_corners: bool, hal
     """Each position is rounded to 2048ths. The stored values are interpolated exactly, and rounded with ties up."""
     axes = _axes(x, size, align_corners, half_pixel_centers)
     return ((_blend(x.astype(np.int64), axes, _Axis.positions_in_2048ths, 2048) + 2**21) >> 22).astype(x.dtype)
+
+
+def _multiplies_weights_first(node: Node) -> bool:
+    """Whether the arithmetic is `luci`, and input and output have the same type, scale and zero point."""
+    return node.arithmetic.bilinear == "weights_first" and _keeps_quantization(node)
+
+
+@kernel("RESIZE_BILINEAR", types={"u8", "qu8"}, when=_multiplies_weights_first, source=LUCI)
+def resize_bilinear_weights_first(x: Array, size: Ints, *, align_corners: bool, half_pixel_centers: bool) -> Array:
+    """In float32, each of the four pixels is weighted by the product of its two weights, and they are added by rows.
+
+    The sum is rounded with ties up.
+    """
+    stored = x.astype(np.float32)
+    rows, columns = _neighbours(stored, _axes(x, size, align_corners, half_pixel_centers), _Axis.positions)
+    total = np.zeros((), np.float32)
+    for row, row_weight in rows:
+        for column, column_weight in columns:
+            total = total + stored[:, row[:, None], column] * (row_weight[:, None, None] * column_weight[:, None])
+    return (total + 0.5).astype(x.dtype)
 
 
 @kernel("RESIZE_BILINEAR", types={"u8"})

@@ -64,10 +64,14 @@ class Arithmetic:
 
     "stored_sum" and "float32" also hold for 8-bit SUM.
     """
-    quantize: Literal["division", "reciprocal", "vector_reciprocal"] = "division"
+    quantize: Literal["division", "float64_division", "reciprocal", "vector_reciprocal"] = "division"
     """How QUANTIZE brings floats to the output's scale."""
-    bilinear: Literal["default", "ties_up", "2048ths"] = "default"
-    """Whether 8-bit RESIZE_BILINEAR weighs its pixels as its type usually does, or in 2048ths."""
+    bilinear: Literal["default", "ties_up", "2048ths", "weights_first"] = "default"
+    """Whether 8-bit RESIZE_BILINEAR weighs its pixels as its type usually does, in 2048ths, or by one weight each."""
+    nearest: Literal["float32", "fixed_point"] = "float32"
+    """How uint8 RESIZE_NEAREST_NEIGHBOR finds its pixels."""
+    negative_alpha: Literal["sign_last", "sign_first"] = "sign_last"
+    """Whether LEAKY_RELU applies the sign of alpha after it requantizes, or before."""
     int16_rsqrt: Literal["table", "fixed_point"] = "table"
     """How int16 RSQRT is evaluated."""
     int16_softmax_tables: Literal["float64", "float32"] = "float64"

@@ -81,8 +81,7 @@ def fully_connected_hybrid(
 
 
 def _is_blockwise(node: Node) -> bool:
-    """Whether the arithmetic is `litert` or `tflite-micro`, and the weights are unshuffled int4, scaled block by block.
-    """
+    """Whether the arithmetic is `litert` or `tflite-micro`, and the weights are unshuffled blockwise int4."""
     return _is_unshuffled(node) and node["weights"].is_blockwise and node["weights"].type == "INT4"
 
 
