@@ -2,11 +2,12 @@
 
 import math
 import os
+import re
 import shutil
 
 from circle_conformance.judging.comparison import Comparison
 from circle_conformance.profiles import Profile
-from circle_conformance.runners.command import Command
+from circle_conformance.runners.command import Command, executed
 from circle_conformance.runners.runner import DEFAULT_TIMEOUT
 from circle_conformance.runners.workspace import FILLED_MEMORY
 from circle_ref import InvalidInputError
@@ -31,6 +32,12 @@ class Program(Command):
         super().__init__(profile.command, timeout)
         self.name, self.format, self.arithmetic = profile.name, profile.file_format, name_or_value(profile.arithmetic)
         self.comparison = Comparison(profile.compare, profile.precision)
+        self.version = self._version_of(program)
+
+    def _version_of(self, program: str) -> str:
+        executed(self, [program, "--version"], {})
+        stated = re.search(r"version (\d[\w.]*)", self.workspace.with_log(""))
+        return stated[1] if stated else ""
 
     def words_for(self, model: Model) -> list[str]:
         """A shell caps the address space first, since a size that the program misreads could exhaust the machine."""

@@ -93,7 +93,10 @@ class Leeway:
             return np.zeros(())
         if approximation.steps:
             return np.nan_to_num(approximation.steps(call), nan=np.inf, posinf=np.inf)
-        known = [self._result, *(self._given_by(each) for each in map(self._kernel.under, ("litert", "micro")) if each)]
+        known = [
+            self._result,
+            *(self._given_by(each) for each in map(self._kernel.under, ("litert", "tflite-micro")) if each),
+        ]
         return np.asarray(1 + 2 * max(np.abs(each - centre.clip(*self.spec.limits)).max(initial=0) for each in known))
 
     def _exact_inputs(self) -> list[Operand | None]:
@@ -111,7 +114,7 @@ class Leeway:
 
     def state_error(self, position: int, state: Array) -> float:
         """In LSB, the furthest that the presets are from our new value of a quantized state operand."""
-        kernels = filter(None, map(self._kernel.under, ("real", "litert", "micro")))
+        kernels = filter(None, map(self._kernel.under, ("real", "litert", "tflite-micro")))
         others = (kernel(self._inputs)[1].get(position, state) for kernel in kernels)
         return max((float(np.abs(each - state.astype(np.float64)).max(initial=0)) for each in others), default=0)
 

@@ -117,7 +117,7 @@ SOFTMAX = Approximation(
 
 
 FEEDBACK = Approximation(
-    "1 LSB, and twice the furthest that the arithmetics `litert` and `micro` are from the real-valued result: they"
+    "1 LSB, and twice the furthest that `litert` and `tflite-micro` are from the real-valued result: they"
     " compute on with rounded values, so no formula bounds them",
     None,
 )
