@@ -38,7 +38,7 @@ class Loss:
         if got.shape != true.shape:
             return
         is_finite = np.isfinite(true) & np.isfinite(got)
-        self.clipped += np.count_nonzero(_is_clipped(got, true, spec))
+        self.clipped += int(_is_clipped(got, true, spec).sum())
         self.count += true.size
         got, true = got[is_finite].astype(np.float64), true[is_finite].astype(np.float64)
         self.signal += true @ true

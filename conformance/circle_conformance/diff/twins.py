@@ -77,4 +77,4 @@ def _likeness(values: Array, others: Array) -> float:
     """The squared cosine, which a wrong scale does not change."""
     first, second = (np.nan_to_num(each.astype(np.float64).ravel(), posinf=0, neginf=0) for each in (values, others))
     power = (first @ first) * (second @ second)
-    return float(max(first @ second, 0) ** 2 / power) if power else 0.0
+    return float(np.maximum(first @ second, 0) ** 2 / power) if power else 0.0

@@ -101,7 +101,8 @@ class Leeway:
 
     def _exact_inputs(self) -> list[Operand | None]:
         """Operands that dequantize to float64. An integer kernel's bias has the accumulator's scale."""
-        choice, exact = self._kernel.choice, []
+        choice = self._kernel.choice
+        exact: list[Operand | None] = []
         for (parameter, _), operand in zip(choice.inputs, self._inputs, strict=False):
             if operand and operand.spec.is_quantized and is_small(operand.values.size):
                 scale = operand.spec.affine_map(operand.shape)[0]

@@ -5,7 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circle_ref.dispatch import LUCI, Accuracy, Approximation, Arithmetic, Array, Ints, KernelCall, Moved, Node, Real, kernel
+from circle_ref.dispatch import (
+    LUCI,
+    Accuracy,
+    Approximation,
+    Arithmetic,
+    Array,
+    Ints,
+    KernelCall,
+    Moved,
+    Node,
+    Real,
+    kernel,
+)
 from circle_ref.errors import require
 from circle_ref.limits import checked_shape
 from circle_ref.model.types import ANY, FLOAT

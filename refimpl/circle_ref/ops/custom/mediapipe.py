@@ -80,7 +80,7 @@ def max_unpooling(x: Real, indices: Operand, *, window: Window, filter_height: i
     places = np.trunc(indices.real)
     require_defined(((places >= 0) & (places < filter_height * filter_width)).all(), "an index is outside its window")
     rows, columns = np.divmod(places.astype(np.int64), filter_width)
-    n, h, w, c = np.indices(x.shape, sparse=True)
+    n, h, w, c = np.ix_(*map(range, x.shape))
     y = np.zeros(shape)
     y[n, h * filter_height + rows, w * filter_width + columns, c] = x
     return y
