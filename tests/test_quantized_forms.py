@@ -16,7 +16,7 @@ FLOAT_KERNELS = {
 }
 ABOUT_STORAGE = {"BITCAST", "QUANTIZE"}
 """Their results depend on how numbers are stored, so no float twin gives the same."""
-NO_QUANTIZED_FORM = {"LSH_PROJECTION", "STABLEHLO_CONVERT"}
+NO_QUANTIZED_FORM = {"LSH_PROJECTION", "STABLEHLO_CONVERT", "CUSTOM.MaxPoolingWithArgmax2D", "CUSTOM.MaxUnpooling2D"}
 PLAIN_TYPES = {"f32", "c64", "u8", "i32", "i64", "bool", "str", "resource"}
 
 

@@ -88,7 +88,7 @@ def ending(process):
 
 @pytest.mark.parametrize("command", WRITERS)
 def test_a_full_disk_is_named_and_changes_nothing(old_files, command):
-    status, said = ending(started("-B", "-m", *command.split(), file_size=4096))
+    status, said = ending(started("-B", "-m", *command.split(), file_size=256))
     assert status == 2
     assert "cannot write" in said.splitlines()[-1] and "File too large" in said
     assert contents() == old_files

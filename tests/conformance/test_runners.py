@@ -24,7 +24,7 @@ def verdict_of(runner, id, selection=OWN):
 def test_a_crash_that_depends_on_earlier_models_is_a_crash():
     with Worker(f"{HERE}/faulty.py:DiesOnItsSecondModel") as worker:
         assert verdict_of(worker, "ABS/mine").kind == "passed"
-        kind, detail = verdict_of(worker, "RELU/mine")
+        kind, detail, *_ = verdict_of(worker, "RELU/mine")
     assert kind == "crashed"
     assert "SIGSEGV" in detail and "depends on earlier models" in detail and "ABS/mine" in detail
 
@@ -65,6 +65,6 @@ def test_a_command_gets_the_format_that_is_asked_for():
     assert choice.arguments()[-2:] == ["--format", "tflite"]
     with choice.start() as runner:
         assert verdict_of(runner, "ABS/mine").kind == "passed"
-        kind, detail = verdict_of(runner, circle_only.cases[0].id, circle_only)
+        kind, detail, *_ = verdict_of(runner, circle_only.cases[0].id, circle_only)
     assert kind == "skipped"
     assert "RMS_NORM" in detail

@@ -46,8 +46,9 @@ def test_planted_faults_are_found_shrunk_saved_and_reproduced(conformance):
     assert len({(case["id"][:3], case["type"]) for case in cases}) == len(cases)
     assert list(Path().iterdir()) == [Path("circle-fuzz")]
     command = shlex.split(said[said.index("circle-conformance test") :].splitlines()[0])
-    again = conformance(*command[1:], status=1)
-    assert all(case["id"] in again for case in cases)
+    conformance(*command[1:], "--json", "again.json", status=1)
+    again = json.loads(Path("again.json").read_text())["cases"]
+    assert {case["id"] for case in again if case["fails"]} == {case["id"] for case in cases}
 
 
 def test_a_right_runtime_leaves_nothing_behind(conformance):
@@ -63,7 +64,7 @@ def test_it_fails_if_nothing_was_compared(conformance):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ([], "give --runtime or --command"),
+        ([], "give --runtime, --command or --converter"),
         (["--runtime", "litert", "--op", "ADD,NOPE"], "no operator that is fuzzed matches 'NOPE'"),
         (["--runtime", "litert", "--models", "0"], "expected a positive whole number"),
         (["--runtime", "litert", "--out", "mine.txt"], "is not an export"),

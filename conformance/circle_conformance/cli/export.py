@@ -43,6 +43,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--layout", choices=LAYOUTS, default="raw", help="how arrays are stored (default: raw)")
     help = "the model file that every case must have, and that --layout c embeds (default: circle)"
     parser.add_argument("--format", choices=["circle", "tflite"], help=help)
+    help = "with --layout c, split the cases into parts that each take at most N bytes of flash"
+    parser.add_argument("--max-bytes", type=int, metavar="N", help=help)
     shared.add_comparison(parser, "exact")
     frame.add_arithmetic(parser)
     parser.set_defaults(compare=None, arithmetic=None)  # A profile's come before the defaults.
@@ -65,6 +67,8 @@ def main(options: argparse.Namespace) -> int:
     options.format, options.arithmetic = options.format or "circle", options.arithmetic or "litert"
     if (options.layout, options.format) == ("nnpackage", "tflite"):
         raise InvalidInputError("--layout nnpackage holds a .circle model, and does not go with --format tflite")
+    if options.max_bytes is not None and options.layout != "c":
+        raise InvalidInputError("--max-bytes needs --layout c")
     options.recipes += options.sources
     EXPORT.require_replaceable(Path(options.out))
     arithmetic_file = [] if options.arithmetic in PRESETS else [options.arithmetic]
@@ -80,15 +84,16 @@ def main(options: argparse.Namespace) -> int:
         references = chain(passed_over, _references(selection, recipes, arithmetic, options.format, progress))
         if options.layers:
             references = chain(_layers(selection, recipes[0], arithmetic, options.format))
-        manifest = export(
-            Path(options.out), references, options.layout, comparison, options.format, may_be_empty=is_shard
-        )
+        settings = options.layout, comparison, options.format
+        manifest = export(Path(options.out), references, *settings, may_be_empty=is_shard, max_bytes=options.max_bytes)
     for line in left_out_lines(manifest, "manifest.json"):
         print(frame.printable(line))
     if wide := [case["id"] for case in manifest["cases"] if case.get("too_wide")]:
         print(frame.printable(f"{len(wide)} can pass only with the exact outputs: {TOO_WIDE} (first {wide[0]})"))
     left_out = f", and left out {len(manifest['left_out'])}" if manifest["left_out"] else ""
-    print(f"wrote {len(manifest['cases'])} cases to {options.out}{left_out}")
+    parts = len({case["part"] for case in manifest["cases"] if "part" in case})
+    in_parts = f" in {parts} part{'s' * (parts > 1)}" if parts else ""
+    print(f"wrote {len(manifest['cases'])} cases{in_parts} to {options.out}{left_out}")
     return frame.SUCCESS
 
 

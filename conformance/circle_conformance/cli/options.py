@@ -91,7 +91,8 @@ def add_runner(parser: argparse.ArgumentParser, with_outputs: bool = False, with
         )
         one_of.add_argument("--converter", metavar="TEMPLATE|FUNCTION", help=help)
     if with_outputs:
-        one_of.add_argument("--outputs", metavar="FOLDER", help="outputs that a device computed from --exported")
+        help = "the folder of outputs, or the log, that a device computed from --exported"
+        one_of.add_argument("--outputs", metavar="PATH", help=help)
         help = "the runtime's release, for the record of the run (default: the adapter's `version`)"
         group.add_argument("--runtime-version", metavar="TEXT", help=help)
     help = "the kind of model file that the runtime gets (default: that of the adapter, or circle)"

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -19,20 +20,42 @@ from circle_ref.model import storage, types
 from circle_ref.model.types import Array
 
 _TYPES_HEADER = Path(__file__).with_name("circle_case.h")
+_LOG_HEADER = Path(__file__).with_name("circle_log.h")
 _CASE_HEADER, _INDEX_HEADER = "case.h", "circle_cases.h"
 _PER_LINE = 12
+_ALIGNMENT = 16
+_ROW_BYTES = 72
+"""At least the size of any struct of the header, also where a pointer has 64 bits."""
 
 
-def write_index(root: Path, cases: Sequence[dict[str, str]]) -> None:
-    shutil.copyfile(_TYPES_HEADER, root / _TYPES_HEADER.name)
+def parts_within(max_bytes: int, sizes: Sequence[int]) -> list[int]:
+    """For each case in order, the number of its part, from 1."""
+    numbers, number, used = [], 1, 0
+    for size in sizes:
+        number, used = (number, used + size) if used + size <= max_bytes else (number + 1, size)
+        numbers.append(number)
+    return numbers
+
+
+def write_indexes(root: Path, cases: Sequence[dict[str, Any]]) -> None:
+    """One list of all cases, or one for each part if they have parts."""
+    for header in (_TYPES_HEADER, _LOG_HEADER):
+        shutil.copyfile(header, root / header.name)
+    for part, members in groupby(cases, lambda case: case.get("part", "")) if cases else [("", iter(()))]:
+        (root / part).mkdir(exist_ok=True)
+        _write_index(root / part / _INDEX_HEADER, "../" if part else "", list(members))
+
+
+def _write_index(path: Path, to_root: str, cases: Sequence[dict[str, Any]]) -> None:
     includes = [_TYPES_HEADER.name, *(f"{case['folder']}/{_CASE_HEADER}" for case in cases)]
-    with _header(root / _INDEX_HEADER, "CIRCLE_CASES_H", includes) as file:
+    with _header(path, "CIRCLE_CASES_H", [to_root + name for name in includes]) as file:
         file.write("static const circle_case *const circle_cases[] = {\n")
         file.writelines([f"  &{_identifier(case['id'])},\n" for case in cases] or ["  NULL,\n"])
         file.write(f"}};\nstatic const size_t circle_case_count = {len(cases)};\n")
 
 
-def write_case(folder: Path, reference: Reference, model: bytes, tolerances: Tolerances) -> None:
+def write_case(folder: Path, reference: Reference, model: bytes, tolerances: Tolerances, key: str) -> int:
+    """Write the header, and give the most bytes that it takes in a program."""
     name, calls = _identifier(reference.case.id), []
     with _header(folder / _CASE_HEADER, name.upper(), [f"../../{_TYPES_HEADER.name}"]) as file:
         define = _Definitions(file)
@@ -40,12 +63,13 @@ def write_case(folder: Path, reference: Reference, model: bytes, tolerances: Tol
             entry = entry_point(reference.model, call.signature)
             inputs = define.tensors(f"{name}_{number}_in", entry.input_names, call.inputs, [None] * len(call.inputs))
             results = define.tensors(f"{name}_{number}_out", entry.output_names, outputs, tolerances[number])
-            signature = "NULL" if call.signature is None else _string(call.signature)
+            signature = "NULL" if call.signature is None else define.string(call.signature)
             calls.append(_struct(signature, int(call.reset), len(call.inputs), inputs, len(outputs), results))
-        table = define.array("circle_call", f"{name}_calls", calls)
+        table = define.structs("circle_call", f"{name}_calls", calls)
         data = define.numbers(f"{name}_model", np.frombuffer(model, np.uint8))
-        fields = _struct(_string(reference.case.id), data, len(model), len(calls), table)
+        fields = _struct(define.string(reference.case.id), data, len(model), len(calls), table, define.string(key))
         file.write(f"static const circle_case {name} = {fields};\n")
+    return define.bytes + 2 * _ROW_BYTES  # for the case's own struct, and its share of the index
 
 
 class _Definitions:
@@ -53,14 +77,25 @@ class _Definitions:
 
     def __init__(self, file: TextIO) -> None:
         self._file = file
+        self.bytes = 0
 
-    def array(self, c_type: str, name: str, rows: Iterable[str]) -> str:
+    def string(self, text: str) -> str:
+        """A literal in which nothing but plain characters stands for itself."""
+        data = text.encode(errors="surrogateescape")
+        self.bytes += len(data) + _ALIGNMENT
+        return '"' + re.sub(rb"[^\w =,.:;/+-]", lambda match: b"\\%03o" % match[0][0], data).decode() + '"'
+
+    def structs(self, c_type: str, name: str, rows: Sequence[str]) -> str:
+        return self._array(c_type, name, rows, len(rows) * _ROW_BYTES)
+
+    def _array(self, c_type: str, name: str, rows: Iterable[str], size: int) -> str:
         rest = iter(rows)
         if (first := next(rest, None)) is None:
             return "NULL"
         self._file.write(f"static const {c_type} {name}[] CIRCLE_ALIGNED = {{\n  {first},\n")
         self._file.writelines(f"  {row},\n" for row in rest)
         self._file.write("};\n")
+        self.bytes += size + -size % _ALIGNMENT
         return name
 
     def numbers(self, name: str, flat: Array) -> str:
@@ -71,7 +106,7 @@ class _Definitions:
             c_type, suffix = ("float", "f") if flat.dtype == np.float32 else ("double", "")
             literal = partial(_float, suffix=suffix)
         rows = (flat[at : at + _PER_LINE].tolist() for at in range(0, flat.size, _PER_LINE))
-        return self.array(c_type, name, (", ".join(map(literal, row)) for row in rows))
+        return self._array(c_type, name, (", ".join(map(literal, row)) for row in rows), flat.nbytes)
 
     def tensors(
         self, name: str, names: Sequence[str], arrays: Sequence[Array], tolerances: Sequence[Tolerance | None]
@@ -84,12 +119,9 @@ class _Definitions:
             has_bound = tolerance and tolerance.bound.any()
             bound = self.numbers(f"{name}{at}_bound", tolerance.bound.ravel()) if tolerance and has_bound else "NULL"
             limits = self.limits(f"{name}{at}", tolerance) if tolerance else "NULL"
-            rows.append(
-                _struct(
-                    _string(label), f"CIRCLE_{type}", values.ndim, shape, values.size, flat.nbytes, data, bound, limits
-                )
-            )
-        return self.array("circle_tensor", name, rows)
+            described = self.string(label), f"CIRCLE_{type}", values.ndim, shape, values.size, flat.nbytes
+            rows.append(_struct(*described, data, bound, limits))
+        return self.structs("circle_tensor", name, rows)
 
     def limits(self, name: str, tolerance: Tolerance) -> str:
         if not (tolerance.bands or tolerance.rms or tolerance.mean or tolerance.is_too_wide):
@@ -100,9 +132,9 @@ class _Definitions:
             )
             for at, (centre, bound) in enumerate(tolerance.bands)
         ]
-        bands, mean = self.array("circle_band", f"{name}_bands", rows), tolerance.mean
+        bands, mean = self.structs("circle_band", f"{name}_bands", rows), tolerance.mean
         fields = len(rows), bands, tolerance.rms or 0, int(bool(mean)), *(mean or (0, 0)), int(tolerance.is_too_wide)
-        return self.array("circle_limits", f"{name}_limits", [_struct(*fields)])
+        return self.structs("circle_limits", f"{name}_limits", [_struct(*fields)])
 
 
 def _struct(*fields: object) -> str:
@@ -133,12 +165,6 @@ def _integer(value: int) -> str:
 def _identifier(id: str) -> str:
     words = re.sub(r"[^A-Za-z0-9]+", "_", id)[:40].strip("_")
     return f"circle_{words}_{hashlib.sha256(ascii(id).encode()).hexdigest()[:8]}"
-
-
-def _string(text: str) -> str:
-    """A literal in which nothing but plain characters stands for itself."""
-    data = text.encode(errors="surrogateescape")
-    return '"' + re.sub(rb"[^\w =,.:;/+-]", lambda match: b"\\%03o" % match[0][0], data).decode() + '"'
 
 
 @contextmanager

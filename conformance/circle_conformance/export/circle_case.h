@@ -65,6 +65,7 @@ typedef struct {
   size_t model_bytes;
   size_t call_count;
   const circle_call *calls;
+  const char *key; /* names this very export of the case in a log */
 } circle_case;
 
 /* Floats are classified by their bits. With -ffast-math or -Ofast, a compiler assumes that no float is NaN or infinite,

@@ -1,7 +1,10 @@
 """Where a call's arrays lie in a case's folder."""
 
+import hashlib
+import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from circle_ref.inner import FolderKind, read_input, read_npz, reading, write_npz
 from circle_ref.model import Tensor, storage, types
@@ -23,6 +26,11 @@ _PREFIXES = {
     "radius": "band.radius",
 }
 _NPZ = "io.npz"
+
+
+def log_key(description: Mapping[str, Any]) -> str:
+    """What a board's log calls the case of this case.json. The log of another export then passes nothing."""
+    return hashlib.sha256(json.dumps(description, sort_keys=True).encode()).hexdigest()[:12]
 
 
 def call_folder(case_folder: Path, number: int) -> Path:

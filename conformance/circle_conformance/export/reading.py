@@ -10,7 +10,7 @@ from typing import Any
 import circle_ref
 from circle_conformance.cases.reference import Outputs, Reference
 from circle_conformance.describing.facts import Facts, facts_in
-from circle_conformance.export.layouts import CASE_FILE, FORMATS, LAYOUTS, MANIFEST, read_arrays
+from circle_conformance.export.layouts import CASE_FILE, FORMATS, LAYOUTS, MANIFEST, log_key, read_arrays
 from circle_conformance.export.tolerances import read_tolerances
 from circle_conformance.judging.compare import Calls
 from circle_conformance.judging.comparison import STRICT, Comparison
@@ -37,6 +37,7 @@ class StoredCase(Case):
     outputs: Sequence[list[Array]] = ()
     tolerances: Sequence[list[Tolerance]] = ()
     facts: Facts = field(default_factory=dict)
+    log_key: str = ""
 
 
 class StoredReference(Reference):
@@ -99,9 +100,8 @@ def _read_case(root: Path, relative_folder: str) -> StoredCase:
         arithmetic = name_or_value(
             arithmetic_from(about.get("arithmetic_definition", {"extends": about["arithmetic"]}))
         )
-        return StoredCase(
-            about["id"], model, tuple(calls), arithmetic, files, relative_folder, outputs, tolerances, facts_in(about)
-        )
+        stored = relative_folder, outputs, tolerances, facts_in(about), log_key(about)
+        return StoredCase(about["id"], model, tuple(calls), arithmetic, files, *stored)
 
 
 def _require_fit(model: Model, calls: Sequence[Call], outputs: Outputs) -> None:

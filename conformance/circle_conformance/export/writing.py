@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict
 from functools import partial
@@ -13,7 +14,7 @@ from circle_conformance.cases.digest import case_digest
 from circle_conformance.cases.reference import Reference, main_type, save_files
 from circle_conformance.cases.user_cases import LeftOut
 from circle_conformance.export import c_headers
-from circle_conformance.export.layouts import CASE_FILE, EXPORT, MANIFEST, file_of, write_arrays
+from circle_conformance.export.layouts import CASE_FILE, EXPORT, MANIFEST, file_of, log_key, write_arrays
 from circle_conformance.export.tolerances import arrays_of, as_stored, described
 from circle_conformance.judging.comparison import ANY_ROUNDING, STRICT, Comparison
 from circle_conformance.judging.tolerance import Tolerances
@@ -33,16 +34,19 @@ def export(
     format: str | None = "circle",
     may_be_empty: bool = False,
     more_files: Mapping[str, Callable[[Path], None]] | None = None,
+    max_bytes: int | None = None,
 ) -> dict[str, Any]:
     """Write the cases, and give the manifest. A case that the layout or format cannot hold is listed there as left out.
 
     `format` is the one that every case must have, and that C headers embed. With None, either will do.
     `more_files` has, by a case's id, a function that writes further files into its folder.
+    `max_bytes` splits C headers into parts that take no more than that in a program.
     """
     manifest: dict[str, Any] = {"format": _format_for(comparison), "generator": generator_name(), "layout": layout}
     manifest |= {"cases": [], "left_out": []}
     with EXPORT.replacing(out) as draft:
         taken: set[str] = set()
+        sizes = []
         for reference in references:
             if isinstance(reference, LeftOut):
                 manifest["left_out"].append(asdict(reference))
@@ -55,7 +59,12 @@ def export(
                 manifest["left_out"].append(asdict(LeftOut(reference.case.id, f"It cannot be judged: {tolerances}.")))
                 continue
             folder = folder_name(reference.case.id, taken)
-            _write_case(draft / folder, reference, models, layout, comparison, tolerances, manifest["generator"])
+            size = _write_case(draft / folder, reference, models, layout, comparison, tolerances, manifest["generator"])
+            if max_bytes is not None and size > max_bytes:
+                shutil.rmtree(draft / folder)
+                manifest["left_out"].append(asdict(LeftOut(reference.case.id, "It takes more than --max-bytes.")))
+                continue
+            sizes.append(size)
             if more_files and reference.case.id in more_files:
                 more_files[reference.case.id](draft / folder)
             is_too_wide = any(each.is_too_wide for call in tolerances for each in call)
@@ -65,8 +74,13 @@ def export(
         if not (manifest["cases"] or may_be_empty):
             named = "; ".join(f"{each['id']}: {each['reason']}" for each in manifest["left_out"][:3])
             raise InvalidInputError(f"there is no case to export. {len(manifest['left_out'])} left out: {named}")
+        if max_bytes is not None:
+            for case, size, part in zip(
+                manifest["cases"], sizes, c_headers.parts_within(max_bytes, sizes), strict=True
+            ):
+                case |= {"part": f"part{part}", "bytes": size}
         if layout == "c":
-            c_headers.write_index(draft, manifest["cases"])
+            c_headers.write_indexes(draft, manifest["cases"])
         manifest["counts"] = {name: len(manifest[name]) for name in ("cases", "left_out")}
         manifest["files"] = sorted(path.relative_to(draft).as_posix() for path in draft.rglob("*") if path.is_file())
         _write_json(draft / MANIFEST, manifest)
@@ -122,7 +136,8 @@ def _write_case(
     comparison: Comparison,
     tolerances: Tolerances,
     generator: str,
-) -> None:
+) -> int:
+    """Write the folder, and give the bytes that its C header takes in a program, if it has one."""
     case = reference.case
     stored = [list(map(as_stored, *call)) for call in zip(tolerances, reference.outputs, strict=True)]
     folder.mkdir(parents=True)
@@ -131,8 +146,6 @@ def _write_case(
     save_files(case, folder)
     for number, (call, outputs) in enumerate(zip(case.calls, reference.outputs, strict=True)):
         write_arrays(folder, layout, number, {"input": call.inputs, "output": outputs} | arrays_of(stored[number]))
-    if layout == "c":
-        c_headers.write_case(folder, reference, next(iter(models.values())), stored)
     if layout == "nnpackage":
         write_metadata(folder, reference.model, case.calls[0].inputs, reference.outputs[0])
     description = {
@@ -152,6 +165,9 @@ def _write_case(
         "calls": list(_described_calls(reference, layout, stored)),
     }
     _write_json(folder / CASE_FILE, description)
+    if layout != "c":
+        return 0
+    return c_headers.write_case(folder, reference, next(iter(models.values())), stored, log_key(description))
 
 
 def _described_arithmetic(arithmetic: str | Arithmetic) -> dict[str, Any]:

@@ -190,6 +190,12 @@ def resizing(d: Draw) -> Value:
     return d.op(d.input((1, 6, 14, 8)), d.g.constant(size))
 
 
+def nearest_pixels(d: Draw) -> Value:
+    """Sizes with a common factor put some positions on the edge of a pixel."""
+    sizes = 2 * d.g.stream.integers((2, 2), 5, 25)
+    return d.op(d.input((1, *map(int, sizes[0]), 1)), d.g.constant(list(sizes[1])))
+
+
 def quantization(d: Draw) -> Value:
     """Floats on and beside the ties."""
     out = d.type(2)

@@ -91,6 +91,8 @@ SUBJECTS = (
     *_only_choice("LOG_SOFTMAX", "qi8", samples.softmax, "softmax"),
     *_only_choice("LOGISTIC TANH", "qi8", samples.sigmoid, "sigmoid"),
     *_only_choice("RESIZE_BILINEAR", _BYTES, samples.resizing, "bilinear"),
+    *_only_choice("RESIZE_NEAREST_NEIGHBOR", "qu8", samples.nearest_pixels, "nearest"),
+    *_only_choice("LEAKY_RELU", "qu8", samples.negative_leak, "negative_alpha", note="with a negative alpha"),
     *_only_choice("QUANTIZE", "qi8", samples.quantization, "quantize", note="from f32"),
     *_only_choice("FULLY_CONNECTED", "qi8", samples.hybrid, "hybrid_kernels", note="weights with an f32 input"),
     *_only_choice("ADD", "qi16", samples.addition_in_powers_of_two, "int16_power_of_two", note="with pot_scale_int16"),

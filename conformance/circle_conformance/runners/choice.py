@@ -9,6 +9,7 @@ from typing import Any
 
 from circle_conformance.equivalence.criteria import Criteria
 from circle_conformance.profiles import load_profile
+from circle_conformance.runners.board_log import BoardLog
 from circle_conformance.runners.command import Command
 from circle_conformance.runners.converter import converter_of
 from circle_conformance.runners.device import DeviceOutputs
@@ -53,13 +54,13 @@ class RuntimeChoice:
 
     @property
     def files(self) -> list[str]:
-        """The adapter's file, or the executable and the files among its arguments, and the arithmetic's file."""
+        """The files that a run reads: the adapter, the command's own, the arithmetic, and a board's log."""
         module = (self.runtime or self.converter or "").rpartition(":")[0]
         names = [module, f"{module.replace('.', '/')}.py"]
         with suppress(ValueError):  # The runner explains a command that cannot be split.
             names += shlex.split(self.command or self.converter or "")
         names += [self.arithmetic] if self.arithmetic and self.arithmetic not in PRESETS else []
-        return list(filter(os.path.isfile, names))
+        return list(filter(os.path.isfile, [*names, self.outputs or ""]))
 
     def start(self) -> Runner:
         arithmetic = self.arithmetic and name_or_value(self.arithmetic)
@@ -72,7 +73,7 @@ class RuntimeChoice:
             runner.allows_unchanged = self.allow_unchanged
             runner.save_models = Path(self.save_models) if self.save_models else None
         elif self.outputs:
-            runner = DeviceOutputs(Path(self.outputs))
+            runner = (BoardLog if Path(self.outputs).is_file() else DeviceOutputs)(Path(self.outputs))
         else:
             runner = start_runtime(self.runtime or "", self.timeout)
         runner.version = self.runtime_version or runner.version

@@ -17,7 +17,7 @@ class DeviceOutputs(Runner):
 
     def __init__(self, root: Path) -> None:
         if not root.is_dir():
-            raise InvalidInputError(f"there is no folder {root}")
+            raise InvalidInputError(f"there is no folder or log {root}")
         self._root = root
         super().__init__("device")
 
