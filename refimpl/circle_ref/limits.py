@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import lru_cache
 
 from circle_ref.errors import LimitError, require
 
@@ -54,10 +55,14 @@ def limited_by(limits: Limits | None) -> Iterator[None]:
         _active.reset(token)
 
 
-@dataclass
 class _Budget:
-    data_bytes: int
-    spent: int = 0
+    def __init__(self, data_bytes: int) -> None:
+        self.data_bytes = self.spent = 0
+        self.add_data(data_bytes)
+
+    def add_data(self, data_bytes: int) -> None:
+        self.data_bytes += data_bytes
+        self.limit = active_limits().work * (1 + self.data_bytes // BYTES_PER_SHARE)
 
 
 _budget: ContextVar[_Budget | None] = ContextVar("budget", default=None)
@@ -76,15 +81,15 @@ def counting_work(data_bytes: int) -> Iterator[None]:
 def allow_work_for(data_bytes: int) -> None:
     """Add data that has come to light since the counting began."""
     if budget := _budget.get():
-        budget.data_bytes += data_bytes
+        budget.add_data(data_bytes)
 
 
 def spend(steps: int) -> None:
     """Count steps before they are taken."""
     if budget := _budget.get():
-        limit = active_limits().work * (1 + budget.data_bytes // BYTES_PER_SHARE)
-        if budget.spent + steps > limit:
-            raise LimitError(f"the run is over the limit of {limit} steps for {budget.data_bytes} bytes of data (work)")
+        if budget.spent + steps > budget.limit:
+            limit = f"{budget.limit} steps for {budget.data_bytes} bytes of data"
+            raise LimitError(f"the run is over the limit of {limit} (work)")
         budget.spent += steps
 
 
@@ -95,15 +100,20 @@ def spend_products(count: int) -> None:
 
 def checked_shape(shape: Iterable[int]) -> tuple[int, ...]:
     """The shape, once it is known to be one that may be allocated. Its elements count as work."""
-    sizes = tuple(int(size) for size in shape)
+    sizes, elements, extent = _measured(*map(int, shape))
+    if extent > (limit := active_limits().tensor_elements):
+        raise LimitError(f"a tensor of shape {list(sizes)} is over the limit of {limit} elements (tensor_elements)")
+    spend(elements)
+    return sizes
+
+
+@lru_cache(maxsize=4096)
+def _measured(*sizes: int) -> tuple[tuple[int, ...], int, int]:
+    """The sizes, their product, and their product without those that are 0."""
     if len(sizes) > MAX_RANK:
         raise LimitError(f"a tensor of rank {len(sizes)} is over the limit of {MAX_RANK}")
     require(min(sizes, default=0) >= 0, f"shape {list(sizes)} has a negative size")
-    limit = active_limits().tensor_elements
-    if math.prod(size or 1 for size in sizes) > limit:
-        raise LimitError(f"a tensor of shape {list(sizes)} is over the limit of {limit} elements (tensor_elements)")
-    spend(math.prod(sizes))
-    return sizes
+    return sizes, math.prod(sizes), math.prod(size or 1 for size in sizes)
 
 
 def checked_loop(turns: int) -> int:

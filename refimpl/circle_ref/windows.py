@@ -6,7 +6,6 @@ Images are [batch, *sizes, channels]. A tap is one element of a window. Sums hav
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -39,8 +38,7 @@ class Sweep(NamedTuple):
         return positions * self.stride + taps * self.dilation - self.padding_before
 
 
-@dataclass(frozen=True)
-class Window:
+class Window(NamedTuple):
     """The options that move a window over the spatial axes: (height, width), or (depth, height, width)."""
 
     padding: str
@@ -57,10 +55,10 @@ class Window:
         )
         return cls(options["padding"], strides, dilations)
 
-    def sweeps(self, image_sizes: Shape, window_sizes: Shape) -> list[Sweep]:
+    def sweeps(self, image_sizes: Shape, window_sizes: Shape) -> tuple[Sweep, ...]:
         require(min(window_sizes) >= 1, f"the window's sizes {list(window_sizes)} must be positive")
         axes = zip(image_sizes, window_sizes, self.strides, self.dilations, strict=True)
-        return [_sweep(self.padding, *axis) for axis in axes]
+        return tuple(_sweep(self.padding, *axis) for axis in axes)
 
 
 @lru_cache(maxsize=1024)
@@ -110,13 +108,18 @@ def correlate(x: Array, weights: Array, window: Window) -> Array:
 
     The channels and the filters are cut into equally many groups, and each filter sees the channels of its own.
     """
+    return _correlated(x, weights, _grouped_sweeps(x.shape, weights.shape, window))
+
+
+@lru_cache(maxsize=1024)
+def _grouped_sweeps(x: Shape, weights: Shape, window: Window) -> tuple[Sweep, ...]:
     _require_ranks(x, weights, window)
-    channels, filters, depth = x.shape[-1], len(weights), weights.shape[-1]
+    channels, filters, depth = x[-1], weights[0], weights[-1]
     require(
         0 < depth <= channels and channels % depth == 0, f"filters of depth {depth} do not divide {channels} channels"
     )
     require(filters % (channels // depth) == 0, f"{filters} filters cannot be shared among {channels // depth} groups")
-    return _correlated(x, weights, window.sweeps(x.shape[1:-1], weights.shape[1:-1]))
+    return window.sweeps(x[1:-1], weights[1:-1])
 
 
 @quicker(fast_correlation.correlated)
@@ -130,15 +133,20 @@ def _correlated(x: Array, weights: Array, sweeps: Sequence[Sweep]) -> Array:
 
 def correlate_depthwise(x: Array, weights: Array, window: Window) -> Array:
     """Filter each channel of x [N, H, W, C] on its own, M times, with weights [1, height, width, C * M]."""
-    _require_ranks(x, weights, window)
-    channels, filters = x.shape[-1], weights.shape[-1]
-    require(len(weights) == 1, f"the first size of the weights must be 1, not {len(weights)}")
-    require(channels > 0 and filters % channels == 0, f"{filters} filters cannot be shared among {channels} channels")
-    sweeps = window.sweeps(x.shape[1:3], weights.shape[1:3])
-    if filters != channels:
+    sweeps = _depthwise_sweeps(x.shape, weights.shape, window)
+    if (filters := weights.shape[3]) != x.shape[3]:
         checked_shape((*x.shape[:3], filters))
-        x = x.repeat(filters // channels, axis=3)
+        x = x.repeat(filters // x.shape[3], axis=3)
     return _correlated_by_channel(x, weights[0], sweeps)
+
+
+@lru_cache(maxsize=1024)
+def _depthwise_sweeps(x: Shape, weights: Shape, window: Window) -> tuple[Sweep, ...]:
+    _require_ranks(x, weights, window)
+    channels, filters = x[-1], weights[-1]
+    require(weights[0] == 1, f"the first size of the weights must be 1, not {weights[0]}")
+    require(channels > 0 and filters % channels == 0, f"{filters} filters cannot be shared among {channels} channels")
+    return window.sweeps(x[1:3], weights[1:3])
 
 
 @quicker(fast_correlation.correlated_by_channel)
@@ -148,7 +156,7 @@ def _correlated_by_channel(x: Array, weights: Array, sweeps: Sequence[Sweep]) ->
 
 def scatter(x: Array, weights: Array, window: Window, output_shape: Array) -> Array:
     """The transpose of `correlate`: each element of x [N, *positions, I] adds weights [O, *taps, I] to its window."""
-    _require_ranks(x, weights, window)
+    _require_ranks(x.shape, weights.shape, window)
     require_shape(output_shape, "output_shape", (x.ndim,))
     shape = checked_shape(output_shape)
     require(shape[-1] == len(weights), f"output_shape has {shape[-1]} channels, but the weights {len(weights)}")
@@ -168,6 +176,7 @@ def _scattered(x: Array, weights: Array, sweeps: Sequence[Sweep]) -> Array:
     return sums
 
 
-def _require_ranks(x: Array, weights: Array, window: Window) -> None:
-    require_rank(x, "the input", len(window.strides) + 2)
-    require_rank(weights, "the weights", x.ndim)
+def _require_ranks(x: Shape, weights: Shape, window: Window) -> None:
+    rank = len(window.strides) + 2
+    for name, shape in ("the input", x), ("the weights", weights):
+        require(len(shape) == rank, f"{name} must have rank {rank}, not shape {list(shape)}")

@@ -20,7 +20,7 @@ from circle_ref.fast import products as fast_products
 from circle_ref.fast import requantize as fast_requantize
 from circle_ref.ops import addition, softmax
 from circle_ref.ops.recurrent.lstm import integer_cells
-from circle_ref.quantization import accumulators, fixed_point, requantize
+from circle_ref.quantization import accumulators, fixed_point, hybrid, requantize
 from circle_ref.quantization.requantize import Multiplier
 from circle_ref.quantization.rounding import Mode
 from circle_ref.quantization.rules import RULES, Rule
@@ -185,6 +185,19 @@ def sigmoids(draw):
     return words, *draw(st.sampled_from([(fixed_point.logistic, 3), (fixed_point.tanh, 0)]))
 
 
+@twin_of(fixed_point.reciprocal)
+def one_reciprocal(draw):
+    word = draw(st.integers(1, 2**31 - 1) | st.integers(0, 30).map(lambda bits: 2**bits))
+    return np.full(draw(st.sampled_from([(), (1, 1)])), word), draw(st.integers(0, 12))
+
+
+@twin_of(hybrid.quantize_rows)
+def one_row(draw):
+    ties = st.integers(-254, 254).map(lambda halves: halves / 2) | st.just(127.0)
+    elements = draw(st.sampled_from([ties, st.floats(0, 8, width=32), st.floats(allow_nan=False, width=32)]))
+    return draw(arrays(np.float64, draw(st.sampled_from([(6,), (1, 6)])), elements=elements)), False
+
+
 def test_every_twin_has_a_property():
     all_kernels()
     assert set(twins.DEFINITIONS) == set(PROPERTIES)
@@ -203,7 +216,9 @@ def test_a_twin_equals_its_definition(definition, data, block):
         quick = definition(*arguments)
     with mock.patch.object(twins, "ENABLED", False):
         plain = definition(*arguments)
-    assert (quick.shape, quick.tolist()) == (plain.shape, plain.tolist())
+    for ours, defined in zip(*(each if isinstance(each, tuple) else [each] for each in (quick, plain)), strict=True):
+        assert ours.shape == defined.shape
+        assert np.array_equal(ours, defined, equal_nan=True)
 
 
 def test_the_definitions_alone_give_a_slice_of_the_goldens(monkeypatch):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -40,9 +41,14 @@ class BoundKernel:
         self._function = choice.kernel.function
         self._moves_stored = choice.moves_stored_values
         zeroed = choice.zeroed
-        self._loaders = [_zeros if spec in zeroed else self._loader(parameter) for parameter, spec in choice.inputs]
+        loaders = [_zeros if spec in zeroed else self._loader(parameter) for parameter, spec in choice.inputs]
+        self._loaders = [(at, load) for at, load in enumerate(loaders) if load]
+        self._absent = [None] * len(loaders)
         self._states = [
             at for at, (parameter, spec) in enumerate(choice.inputs) if spec and parameter.role == Role.STATE
+        ]
+        self._gives_numbers = [
+            role == Role.REAL or (role == Role.MOVED and not self._moves_stored) for role, _ in choice.outputs
         ]
         node = choice.node
         provided: dict[str, Callable[[], Any]] = {
@@ -66,12 +72,13 @@ class BoundKernel:
             else:
                 require(parameter.is_optional, f"option {name} is missing")
 
-    def _loader(self, parameter: Parameter) -> Callable[[Operand], Any]:
+    def _loader(self, parameter: Parameter) -> Callable[[Operand], Any] | None:
+        """None if the kernel takes the operand itself."""
         role = Role.STORED if parameter.role == Role.MOVED and self._moves_stored else parameter.role
-        load: Callable[[Operand], Any] = _LOADERS.get(role, lambda operand: operand)
+        load = _LOADERS.get(role)
         main = self.choice.main
         if role in (Role.WEIGHTS, Role.QUANTIZED_WEIGHTS) and main is not None and main.label in types.FLOAT:
-            return lambda operand: load(operand.as_hybrid_weights())
+            return (lambda operand: load(operand.as_hybrid_weights())) if load else Operand.as_hybrid_weights
         return load
 
     def _zero(self) -> Array:
@@ -84,12 +91,14 @@ class BoundKernel:
         return quantized.store(0.0) if quantized else np.zeros((), moved[0].dtype)
 
     def _arguments(self, inputs: Sequence[Operand | None]) -> list[Any]:
-        arguments = [operand and load(operand) for load, operand in zip(self._loaders, inputs, strict=False)]
-        return arguments + [None] * (len(self._loaders) - len(arguments))
+        arguments: list[Any] = [*inputs, *self._absent][: len(self._absent)]
+        for at, load in self._loaders:
+            arguments[at] = arguments[at] and load(arguments[at])
+        return arguments
 
     def _call(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> Sequence[Any]:
         returned = self._function(*arguments, **keywords)
-        return returned if isinstance(returned, list | tuple) else () if returned is None else (returned,)
+        return returned if isinstance(returned, (list, tuple)) else () if returned is None else (returned,)
 
     def __call__(self, inputs: Sequence[Operand | None]) -> tuple[list[Array], dict[int, Array]]:
         """The stored values of each output, and of each state operand that was updated, by its position."""
@@ -97,7 +106,9 @@ class BoundKernel:
         results, outputs = self._call(arguments, self._keywords), self.choice.outputs
         if len(results) != len(outputs):
             raise InvalidModelError(f"it gives {len(results)} results but has {len(outputs)} outputs")
-        stored = [self._stored(result, at) for at, result in enumerate(results)]
+        stored = list(map(self._stored, results, range(len(results))))
+        if not self._states:
+            return stored, {}
         return stored, {at: arguments[at].updated for at in self._states if arguments[at].updated is not None}
 
     def _stored(self, result: Any, position: int) -> Array:
@@ -105,7 +116,7 @@ class BoundKernel:
         if isinstance(result, Operand):
             return result.converted_to(spec).values
         values = np.asarray(result, object if isinstance(result, bytes) else None)
-        if self.gives_numbers(position) and (spec.is_encoded or _kind(spec.dtype) == _kind(values.dtype) in "fc"):
+        if self._gives_numbers[position] and (spec.is_encoded or _are_alike_floats(spec.dtype, values.dtype)):
             return spec.store(values)
         if values.dtype != spec.dtype:
             given = types.type_of_dtype(values.dtype)
@@ -114,8 +125,7 @@ class BoundKernel:
 
     def gives_numbers(self, position: int) -> bool:
         """Whether the kernel returns this result as real numbers, and not as it is stored."""
-        role = self.choice.outputs[position][0]
-        return role == Role.REAL or (role == Role.MOVED and not self._moves_stored)
+        return self._gives_numbers[position]
 
     def under(self, arithmetic: str, **options: Any) -> "BoundKernel | None":
         """The same operator in a preset arithmetic, with some options changed. None if it has no kernel there."""
@@ -156,8 +166,10 @@ def _zeros(operand: Operand) -> Array:
     return np.zeros(operand.shape)
 
 
-def _kind(dtype: np.dtype[Any]) -> str:
-    return "f" if types.is_float(dtype) else dtype.kind
+@cache
+def _are_alike_floats(first: np.dtype[Any], second: np.dtype[Any]) -> bool:
+    """Whether both are real floats, or both complex."""
+    return (types.is_float(first) and types.is_float(second)) or first.kind == second.kind == "c"
 
 
 def _as_int64(values: Array) -> Array:

@@ -42,7 +42,7 @@ class Feeds:
     def _fitted(self, values: Array, before: Array, tensor: Tensor, what: str) -> Array:
         if tensor.declared_shape is None or fits(values.shape, tensor.declared_shape):
             return values
-        axes = np.flatnonzero(np.subtract(values.shape, before.shape)) if values.ndim == before.ndim else []
+        axes = [at for at in range(values.ndim) if values.ndim == before.ndim and values.shape[at] != before.shape[at]]
         if not (self.slides and len(axes) == 1):
             hint = f"; --sliding-window keeps the newest entries along axis {axes[0]}" if len(axes) == 1 else ""
             shapes = f"the output has shape {list(values.shape)}, and the input {list(tensor.declared_shape)}"

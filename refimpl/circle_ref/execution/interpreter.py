@@ -8,7 +8,7 @@ import numpy as np
 from circle_ref.conversions import dequantize
 from circle_ref.cutting import tensor_index
 from circle_ref.dispatch.choosing import KernelChoice
-from circle_ref.entry import Inputs, bound_inputs, entry_point
+from circle_ref.entry import Inputs, bound_inputs
 from circle_ref.errors import CircleError, InvalidInputError
 from circle_ref.execution.events import Observer
 from circle_ref.execution.locating import at
@@ -59,7 +59,7 @@ class Interpreter:
         quantize_inputs:    take float arrays for quantized inputs.
         dequantize_outputs: give float32 arrays for quantized outputs.
         """
-        entry = entry_point(self.model, signature)
+        entry = self._machine.entry(signature)
         if quantize_inputs:
             inputs = bound_inputs(entry, inputs, quantize=True)
         outputs = observed_run(self, inputs, signature, None)
@@ -101,7 +101,7 @@ def observed_run(
     interpreter: Interpreter, inputs: Inputs, signature: str | None, observer: Observer | None
 ) -> list[Array]:
     """`Interpreter.run`, telling an observer about each operator."""
-    machine, entry = interpreter._machine, entry_point(interpreter.model, signature)
+    machine, entry = interpreter._machine, interpreter._machine.entry(signature)
     with limited_by(interpreter._limits), counting_work(machine.constant_bytes), np.errstate(all="ignore"):
         plan, arrays = machine.plan(entry.subgraph), bound_inputs(entry, inputs)
         allow_work_for(sum(each.nbytes for each in arrays))

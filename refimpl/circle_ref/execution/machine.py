@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from circle_ref.dispatch.lookup import kernels_of, why_not_executable
-from circle_ref.entry import entry_point
+from circle_ref.entry import Entry, entry_point
 from circle_ref.errors import InvalidModelError, LimitError, UnsupportedError, require
 from circle_ref.execution.events import Event, Observer
 from circle_ref.execution.locating import located
@@ -42,6 +42,7 @@ class Machine:
         self.run = Run()
         self.constant_bytes = constant_bytes(model)
         self._plans: dict[int, Plan] = {}
+        self._entries: dict[str | None, Entry] = {}
         self._callees: dict[Hashable, Machine] = {}
 
     def refuse_unless_runnable(self) -> None:
@@ -54,6 +55,11 @@ class Machine:
         count = len(self.model.subgraphs)
         require(0 <= index < count, f"subgraph {index} is not one of the model's {count}")
         return self.model.subgraphs[index]
+
+    def entry(self, signature: str | None) -> Entry:
+        if signature not in self._entries:
+            self._entries[signature] = entry_point(self.model, signature)
+        return self._entries[signature]
 
     def plan(self, index: int) -> Plan:
         if index not in self._plans:
@@ -74,7 +80,8 @@ class Machine:
         if key not in self.run.models_called:
             self.run.models_called.add(key)
             allow_work_for(constant_bytes(model))
-        callee, entry = self._callees[key], entry_point(model, signature)
+        callee = self._callees[key]
+        entry = callee.entry(signature)
         callee.run, callee.state = self.run, dict(self.state.get(key, {}))
         results = callee._call(entry.subgraph, entry.inputs, entry.outputs, arguments, counted=True)
         self.state[key] = callee.state
@@ -131,16 +138,19 @@ class Machine:
             try:
                 inputs = [None if at == ABSENT else frame.get(at) or plan.initial_value(at) for at in step.inputs]
                 outputs, updates = step.run(inputs)
-                run.live_bytes += sum(values.nbytes for values in outputs)
+                for values in outputs:
+                    run.live_bytes += values.nbytes
                 if run.live_bytes > memory_limit:
                     raise LimitError(f"the live tensors pass {memory_limit} bytes (memory_bytes)")
             except Exception as error:
                 raise located(error, step.place)  # noqa: B904
             if run.observer:
                 run.observer(Event(step, inputs, outputs, updates))
-            written = [*zip(step.outputs, outputs, strict=True), *((step.inputs[at], v) for at, v in updates.items())]
+            written = list(zip(step.outputs, outputs, strict=True))
+            if updates:
+                written += [(step.inputs[at], values) for at, values in updates.items()]
             for index, values in written:
-                values.flags.writeable = False
+                values.setflags(write=False)
                 frame[index] = Operand(plan.specs[index], values)
             for index in step.last_uses:
                 if keep is not None and index not in keep:

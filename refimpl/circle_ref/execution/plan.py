@@ -42,8 +42,10 @@ class Step:
 
     def run(self, inputs: Sequence[Operand | None]) -> tuple[list[Array], dict[int, Array]]:
         """Count the work of reading the operands, and call the kernel."""
-        rates = zip(inputs, self._elements_per_step, strict=False)
-        spend(STEPS_PER_OPERATOR + sum([operand.values.size // rate for operand, rate in rates if operand]))
+        steps = STEPS_PER_OPERATOR
+        for operand, rate in zip(inputs, self._elements_per_step, strict=False):
+            steps += operand.values.size // rate if operand else 0
+        spend(steps)
         return self.kernel(inputs)
 
 

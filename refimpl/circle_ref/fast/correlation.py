@@ -14,16 +14,20 @@ _BLOCK_ELEMENTS = 2**17  # Windows overlap, so they are copied out only a few ro
 
 
 def correlated(x: Array, weights: Array, sweeps: Sequence[Sweep]) -> Array:
-    filters, depth, layout = len(weights), weights.shape[-1], layout_of(*sweeps)
-    groups = x.shape[-1] // depth
-    sums = np.empty(checked_shape((len(x), *layout.positions, filters)), x.dtype)
-    if sums.size == 0:
-        return sums
+    filters, depth, layout = len(weights), weights.shape[-1], layout_of(x, sweeps)
+    groups, shape = x.shape[-1] // depth, checked_shape((*layout.places, filters))
+    count, taps = layout.place_count, layout.tap_count
+    if not count * filters:
+        return np.empty(shape, x.dtype)
 
-    windows, weights = layout.windows(x), weights[(slice(None), *layout.taps)]
-    taps = math.prod(weights.shape[1:-1])
-    spend_products(sums.size * taps * depth)
-    columns = weights.reshape(groups, filters // groups, taps * depth).swapaxes(1, 2)
+    windows = layout.windows(x)
+    if weights.size != filters * taps * depth:
+        weights = weights[(slice(None), *layout.taps)]
+    spend_products(count * filters * taps * depth)
+    if groups == 1 and windows.size <= _BLOCK_ELEMENTS:
+        return windows.reshape(count, taps * depth).dot(weights.reshape(filters, taps * depth).T).reshape(shape)
+
+    sums, columns = np.empty(shape, x.dtype), weights.reshape(groups, filters // groups, taps * depth).swapaxes(1, 2)
     for block in _blocks(windows):
         results = sums[block].reshape(-1, groups, filters // groups).swapaxes(0, 1)
         count = results.shape[1]
@@ -34,18 +38,19 @@ def correlated(x: Array, weights: Array, sweeps: Sequence[Sweep]) -> Array:
 
 def correlated_by_channel(x: Array, weights: Array, sweeps: Sequence[Sweep]) -> Array:
     """Width and channels make one long axis, with the weights repeated along it."""
-    channels, layout = x.shape[-1], layout_of(*sweeps)
-    height, width = layout.positions
-    weights = weights[layout.taps]
-    taps, line = weights.shape[:2], width * channels
-    checked_shape((*taps, line))
-    weights = weights[:, :, np.newaxis].repeat(width, axis=2).reshape(*taps, line)
-    windows = layout.windows(x).transpose(0, 1, 3, 4, 2, 5)
-    sums = np.empty((len(x), height, line), x.dtype)
+    channels, layout = x.shape[-1], layout_of(x, sweeps)
+    windows, weights = layout.windows(x), weights[layout.taps]
+    batch, height, width = layout.places
+    if width == 1:
+        return np.einsum("nhwijc,ijc->nhwc", windows, weights)
+
+    line_shape = checked_shape((*layout.tap_counts, width * channels))
+    weights = weights[:, :, np.newaxis].repeat(width, axis=2).reshape(line_shape)
+    windows, sums = windows.transpose(0, 1, 3, 4, 2, 5), np.empty((batch, height, width * channels), x.dtype)
     for block in _blocks(windows):
-        lines = windows[block].reshape(*sums[block].shape[:2], *taps, line)
-        np.einsum("nhijk,ijk->nhk", lines, weights, out=sums[block])
-    return sums.reshape(len(x), height, width, channels)
+        results = sums[block]
+        np.einsum("nhijk,ijk->nhk", windows[block].reshape(results.shape[:2] + line_shape), weights, out=results)
+    return sums.reshape(batch, height, width, channels)
 
 
 def scattered(x: Array, weights: Array, sweeps: Sequence[Sweep]) -> Array:

@@ -27,7 +27,7 @@ def matmul(x: Array, y: Array) -> Array:
     shape = (*batch, *x.shape[-2:-1], y.shape[-1])
     (spend if x.dtype.kind in "iu" else spend_products)(math.prod(shape) * x.shape[-1])
     depth, units = y.shape[-2:]
-    if y.dtype == x.dtype or y.size != depth * units:
+    if y.dtype == x.dtype or y.size != depth * units or y.size <= _BLOCK_ELEMENTS:
         return x @ y.astype(x.dtype, copy=False)
     result, weights = np.empty((*x.shape[:-1], units), x.dtype), y.reshape(depth, units).T
     # Each block reads all of x again, so a tall x calls for taller blocks.
@@ -40,6 +40,6 @@ def matmul(x: Array, y: Array) -> Array:
 def centered_product(x: Array, weights: Array, zero_points: Array) -> Array:
     """The zero points are taken out of the sums, so that the weights need no copy."""
     sums = matmul(x, weights.T)
-    if zero_points.any():
+    if np.count_nonzero(zero_points):
         sums -= x.sum(axis=-1, keepdims=True) * zero_points
     return sums

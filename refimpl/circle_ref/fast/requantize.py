@@ -24,12 +24,11 @@ class _Step(NamedTuple):
     bits: Array
     to_even: bool = False
 
-    def apply(self, values: Array, *, clamped_at_zero: bool = False) -> Array:
-        """A caller that will clamp negative results to 0 need not have them rounded with care."""
+    def apply(self, values: Array) -> Array:
         results = np.asarray(values * self.factor)
         if self.to_even:
             results -= ~(results >> self.bits) & (self.bits > 0)
-        elif not clamped_at_zero:
+        else:
             results += (results < 0) * self.negative_offset
         results += self.offset
         results >>= self.bits
@@ -41,9 +40,9 @@ class _Folded(NamedTuple):
     capacity: int
     """The greatest magnitude of a value for which all of this fits in int64."""
 
-    def apply(self, values: Array, *, clamped_at_zero: bool = False) -> Array:
+    def apply(self, values: Array) -> Array:
         for step in self.steps:
-            values = step.apply(values, clamped_at_zero=clamped_at_zero and step is self.steps[-1])
+            values = step.apply(values)
         return values
 
 
@@ -81,8 +80,8 @@ def _steps(rule: Any, mantissa: Array, total: Array) -> tuple[_Step, ...]:
 
 
 @lru_cache(maxsize=1024)
-def _fold_once(rule: Any, mantissa: bytes, shift: bytes, shape: tuple[int, ...]) -> _Folded | None:
-    return _fold(rule, *(np.frombuffer(each, np.int64).reshape(shape) for each in (mantissa, shift)))
+def _fold_once(rule: Any, mantissa: int, shift: int) -> _Folded | None:
+    return _fold(rule, np.array(mantissa), np.array(shift))
 
 
 def _half(bits: Array) -> Array:
@@ -90,12 +89,7 @@ def _half(bits: Array) -> Array:
 
 
 def _peak(values: Array) -> int:
-    return max(-int(values.min(initial=0)), int(values.max(initial=0)))
-
-
-@lru_cache(maxsize=1024)
-def _peak_once(values: bytes) -> int:
-    return _peak(np.frombuffer(values, np.int64))
+    return max(-int(np.minimum.reduce(values, None, initial=0)), int(np.maximum.reduce(values, None, initial=0)))
 
 
 def multiplied(accumulator: Array, multiplier: Multiplier, rule: Any) -> Array | None:
@@ -106,12 +100,53 @@ def multiplied(accumulator: Array, multiplier: Multiplier, rule: Any) -> Array |
     if isinstance(rule.multiplier, str):
         return None
     if mantissa.ndim == shift.ndim == 0:
-        folded = _fold_once(rule, mantissa.tobytes(), shift.tobytes(), ())
+        folded = _fold_once(rule, int(mantissa), int(shift))
     else:
         folded = _fold(rule, mantissa, shift)
     if folded is None or _peak(accumulator) > folded.capacity:
         return None
     return folded.apply(accumulator.astype(np.int64, copy=False)).clip(*_SATURATED)
+
+
+class _Stage:
+    """Where the rounding is one product, sum and shift, the bias is folded into that sum.
+
+    Negative results that the clamp makes 0 anyway need not be rounded with care.
+    """
+
+    def __init__(self, folded: _Folded, bias: Array, zero_point: int, clamp: tuple[int, int], dtype: Any) -> None:
+        self.capacity = folded.capacity - _peak(bias)
+        self._bias, self._folded, self._last = bias, folded, folded.steps[-1]
+        self._low, self._table = clamp[0] - zero_point, _stored_values(*clamp, dtype)
+        is_signless = self._low >= 0 or not self._last.negative_offset.any()
+        self._is_linear = bool(is_signless) and len(folded.steps) == 1 and not self._last.to_even
+        self._offset = bias * self._last.factor + self._last.offset
+
+    def __call__(self, sums: Array) -> Array:
+        values = sums.astype(np.int64)
+        if self._is_linear:
+            values *= self._last.factor
+            values += self._offset
+            values >>= self._last.bits
+        else:
+            values += self._bias
+            values = self._folded.apply(values)
+        if self._low:
+            values -= self._low
+        return self._table.take(values, mode="clip")
+
+
+@lru_cache(maxsize=256)
+def _stored_values(low: int, high: int, dtype: Any) -> Array:
+    """One look in this table clamps, adds the zero point, and narrows the type."""
+    return np.arange(low, high + 1).astype(dtype)
+
+
+@lru_cache(maxsize=1024)
+def _stage(rule: Any, zero_point: int, clamp: tuple[int, int], dtype: Any, *arrays: bytes) -> _Stage | None:
+    bias, mantissa, shift = (np.frombuffer(each, np.int64) for each in arrays)
+    folded = _fold(rule, mantissa, shift)
+    return _Stage(folded, bias, zero_point, clamp, dtype) if folded and 0 <= clamp[1] - clamp[0] < 2**16 else None
 
 
 def output_stage(
@@ -123,21 +158,14 @@ def output_stage(
     clamp: tuple[int, int],
     dtype: np.dtype[Any],
 ) -> Array | None:
-    mantissa, shift, _ = multiplier
-    folded = _fold_once(rule, mantissa.tobytes(), shift.tobytes(), shift.shape)
-    if folded is None or sums.size == 0:
+    stage = _stage(rule, zero_point, clamp, dtype, bias.tobytes(), multiplier[0].tobytes(), multiplier[1].tobytes())
+    if stage is None or (FLOAT32_INTEGERS if sums.dtype == np.float32 else _peak(sums)) > stage.capacity:
         return None
-    if _peak_once(bias.tobytes()) + (FLOAT32_INTEGERS if sums.dtype == np.float32 else _peak(sums)) > folded.capacity:
-        return None
+    if sums.size <= _BLOCK_ELEMENTS:
+        return stage(sums)
     stored, channels = np.empty(sums.shape, dtype), sums.shape[-1]
     sum_rows, stored_rows = sums.reshape(-1, channels), stored.reshape(-1, channels)
-    low, high = (np.int64(limit - zero_point) for limit in clamp)
     count = max(_BLOCK_ELEMENTS // channels, 1)
     for start in range(0, len(sum_rows), count):
-        block = sum_rows[start : start + count].astype(np.int64)
-        block += bias
-        block = folded.apply(block, clamped_at_zero=bool(low >= 0))
-        block.clip(low, high, out=block)
-        block += zero_point
-        stored_rows[start : start + count] = block
+        stored_rows[start : start + count] = stage(sum_rows[start : start + count])
     return stored

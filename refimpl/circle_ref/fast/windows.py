@@ -4,7 +4,6 @@ import math
 import operator
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,46 +15,46 @@ Sweep = tuple[int, int, int, int, int, int]
 """Along one axis: the image's size, taps, stride, dilation, positions, and the padding before the image."""
 
 
-class Layout(NamedTuple):
-    """How windows lie in a padded array. Each field has an entry for each spatial axis.
+class Layout:
+    """How the windows of an image of one shape lie in a padded copy of it. All but the copying is worked out once.
 
     Taps that never leave the padding are dropped, so that no window, however large or dilated, needs more padding
     than the image's own size on either side.
     """
 
-    strides: Shape
-    dilations: Shape
-    positions: Shape
-    taps: tuple[slice, ...]
-    """The taps that are kept."""
-    padded_sizes: Shape
-    image: tuple[slice, ...]
-    """Where the image lies in the padded array."""
-    origin: Shape
-    """Where the first kept tap of the first window lies in the padded array."""
+    def __init__(self, shape: Shape, itemsize: int, sweeps: Sequence[Sweep]) -> None:
+        strides, dilations, positions, taps, padded_sizes, image, origin = zip(*map(_along_axis, sweeps), strict=True)
+        self.places: Shape = (shape[0], *positions)
+        self.taps: tuple[slice, ...] = taps
+        """Along each axis, the taps that are kept."""
+        self.tap_counts: Shape = tuple(kept.stop - kept.start for kept in taps)
+        self.place_count, self.tap_count = math.prod(self.places), math.prod(self.tap_counts)
+        self._shape = (*self.places, *self.tap_counts, shape[-1])
+        self._size = math.prod(self._shape)
+        self._padded_shape, self._image = (shape[0], *padded_sizes, shape[-1]), (slice(None), *image)
+        batch_step, *steps = (itemsize * math.prod(self._padded_shape[axis:]) for axis in range(1, len(shape)))
+        self._start = sum(map(operator.mul, steps, origin))
+        self._steps = batch_step, *map(operator.mul, steps, strides), *map(operator.mul, steps, dilations), itemsize
 
     def windows(self, x: Array, fill: float = 0) -> Array:
         """The windows [batch, *positions, *taps, channels] of x [batch, *sizes, channels]."""
-        if self.padded_sizes == x.shape[1:-1]:
-            return self._view(np.ascontiguousarray(x))
-        padded = np.full(checked_shape((len(x), *self.padded_sizes, x.shape[-1])), fill, x.dtype)
-        padded[(slice(None), *self.image)] = x
-        return self._view(padded)
-
-    def _view(self, padded: Array) -> Array:
-        batch_step, *steps, channel_step = padded.strides
-        shape = (len(padded), *self.positions, *(taps.stop - taps.start for taps in self.taps), padded.shape[-1])
-        if 0 in shape:
-            return np.empty(shape, padded.dtype)
-        spend(math.prod(shape))
-        position_steps, tap_steps = map(operator.mul, steps, self.strides), map(operator.mul, steps, self.dilations)
-        start = sum(map(operator.mul, steps, self.origin))
-        return np.ndarray(shape, padded.dtype, padded, start, (batch_step, *position_steps, *tap_steps, channel_step))
+        if not self._size:
+            return np.empty(self._shape, x.dtype)
+        if self._padded_shape == x.shape:
+            padded = np.ascontiguousarray(x)
+        else:
+            padded = np.empty(checked_shape(self._padded_shape), x.dtype)
+            padded.fill(fill)
+            padded[self._image] = x
+        spend(self._size)
+        return np.ndarray(self._shape, x.dtype, padded, self._start, self._steps)
 
 
-@lru_cache(maxsize=1024)
-def layout_of(*sweeps: Sweep) -> Layout:
-    return Layout(*zip(*map(_along_axis, sweeps), strict=True))
+_layout = lru_cache(maxsize=1024)(Layout)
+
+
+def layout_of(x: Array, sweeps: Sequence[Sweep]) -> Layout:
+    return _layout(x.shape, x.itemsize, tuple(sweeps))
 
 
 def _along_axis(sweep: Sweep) -> tuple[int, int, int, slice, int, slice, int]:
@@ -76,14 +75,15 @@ def _along_axis(sweep: Sweep) -> tuple[int, int, int, slice, int, slice, int]:
 
 
 def pooled(x: Array, sweeps: Sequence[Sweep], combine: np.ufunc, neutral: float) -> Array:
-    """First down each window's columns, then along its one remaining row."""
+    """First down each window's columns, then along its one remaining row. A single window is reduced at once."""
 
     def unmoved(size: int) -> Sweep:
         return size, 1, 1, 1, size, 0
 
     down, across = sweeps
-    for layout in layout_of(down, unmoved(across[0])), layout_of(unmoved(down[4]), across):
-        x = combine.reduce(layout.windows(x, neutral), axis=(3, 4), initial=neutral)
+    is_single = down[4] == across[4] == 1
+    for moves in [sweeps] if is_single else [(down, unmoved(across[0])), (unmoved(down[4]), across)]:
+        x = combine.reduce(layout_of(x, moves).windows(x, neutral), axis=(3, 4), initial=neutral)
     return x
 
 

@@ -8,6 +8,8 @@ import math
 
 import numpy as np
 
+from circle_ref.fast import single_rows
+from circle_ref.fast.twins import quicker
 from circle_ref.model.types import Array
 from circle_ref.quantization.requantize import Multiplier
 from circle_ref.quantization.rounding import shift_rounding
@@ -81,6 +83,7 @@ def one_over_one_plus(x: Array, bits: int = 32) -> Array:
     return shift_left(_two_over_one_plus(x, bits), 1, bits)
 
 
+@quicker(single_rows.reciprocal)
 def reciprocal(x: Array, integer_bits: int) -> tuple[Array, Array]:
     """A Q0 fraction and a count such that 1 / x is `fraction / 2**count`, for x > 0 in the format of 32 bits."""
     length = bit_length(x)

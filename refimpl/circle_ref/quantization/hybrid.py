@@ -8,12 +8,15 @@ import math
 import numpy as np
 
 from circle_ref.errors import require
+from circle_ref.fast import single_rows
+from circle_ref.fast.twins import quicker
 from circle_ref.model.types import Array
 from circle_ref.products import centered_product
 from circle_ref.quantization.rounding import round_half_away
 from circle_ref.quantization.tensors import Operand
 
 
+@quicker(single_rows.quantized_row)
 def quantize_rows(x: Array, asymmetric: bool) -> tuple[Array, Array]:
     """For x [..., K], the int8 values less their zero point [..., K] and the scales [..., 1], both as float64."""
     x = x.astype(np.float32)
@@ -26,7 +29,7 @@ def quantize_rows(x: Array, asymmetric: bool) -> tuple[Array, Array]:
 def quantize_items(x: Array, asymmetric: bool) -> tuple[Array, Array]:
     """The same with one scale for each index of the first axis. The scales broadcast against x."""
     steps, scales = quantize_rows(x.reshape(len(x), math.prod(x.shape[1:])), asymmetric)
-    return steps.reshape(x.shape), np.expand_dims(scales, tuple(range(2, x.ndim)))
+    return steps.reshape(x.shape), scales.reshape(scales.shape + (1,) * (x.ndim - 2))
 
 
 def _symmetric(x: Array, peak: Array) -> tuple[Array, Array]:
