@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from itertools import dropwhile
 
 from circle_conformance.profiles.multipliers import greatest_requantized
 from circle_ref.inner import KernelChoice, TensorSpec
@@ -51,6 +52,12 @@ def _zero_points(spec: TensorSpec) -> frozenset[int]:
 def broadcasts(choice: KernelChoice) -> bool:
     """The operands differ in shape."""
     return len(set(shapes(operands(choice)))) > 1
+
+
+@_of_operator
+def has_equal_shapes(choice: KernelChoice) -> bool:
+    """The operands have one shape, apart from leading axes of size 1."""
+    return len({tuple(dropwhile(lambda size: size == 1, shape)) for shape in shapes(operands(choice))}) == 1
 
 
 @_of_operator
@@ -195,12 +202,52 @@ def has_several_sequences(choice: KernelChoice) -> bool:
     return is_gru and any(math.prod(shape[1:-1]) > 1 for shape in shapes(operands(choice, 0)))
 
 
+@_of_operator
+def is_no_global_pool(choice: KernelChoice) -> bool:
+    """The result is not [N, 1, 1, C] for an operand [N, H, W, C]."""
+    x, *result = shapes([*operands(choice, 0), *choice.node.outputs]) or [()]
+    return bool(result) and (len(x) != 4 or result[0] != (x[0], 1, 1, x[3]))
+
+
+@_of_operator
+def has_several_axes(choice: KernelChoice) -> bool:
+    """The second operand has more than one element."""
+    return any(math.prod(shape) > 1 for shape in shapes(operands(choice, 1)))
+
+
+@_of_operator
+def has_scalar_index(choice: KernelChoice) -> bool:
+    """The second operand has no axes."""
+    return () in shapes(operands(choice, 1))
+
+
+@_of_operator
+def has_short_bounds(choice: KernelChoice) -> bool:
+    """The second operand has fewer elements than the first has axes."""
+    x, *bounds = shapes(operands(choice, 0, 1)) or [()]
+    return any(math.prod(shape) < len(x) for shape in bounds)
+
+
+@_of_operator
+def misstates_cast_types(choice: KernelChoice) -> bool:
+    """CAST has options, and they name other types than its tensors have."""
+    stated = [choice.node.options.get(name) for name in ("in_data_type", "out_data_type")]
+    return choice.node.operator.options is not None and stated != [spec.type for spec in tensors(choice)]
+
+
 @_of_tensor
 def is_constant(model: Model, subgraph: int, index: int) -> bool:
     """The tensor is a constant."""
     graph = model.subgraphs[subgraph]
     tensor = graph.tensors[index]
     return model.data_of(tensor) is not None and not tensor.is_variable and index not in graph.inputs
+
+
+@_of_tensor
+def is_variable_output(model: Model, subgraph: int, index: int) -> bool:
+    """The tensor is a variable and also an output."""
+    graph = model.subgraphs[subgraph]
+    return graph.tensors[index].is_variable and index in graph.outputs
 
 
 @_of_tensor

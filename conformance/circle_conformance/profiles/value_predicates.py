@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -50,7 +50,8 @@ def use_of(event: Event) -> Use:
 
 def uses_in(reference: Reference) -> list[Use]:
     uses = []
-    run_case(reference.case, reference.arithmetic, lambda event: uses.append(use_of(event)))
+    declared = replace(reference.case, model=reference.model)
+    run_case(declared, reference.arithmetic, lambda event: uses.append(use_of(event)))
     return uses
 
 
@@ -78,6 +79,24 @@ def gives_any_nan(use: Use) -> bool:
 def searches_nan(use: Use) -> Array | bool:
     """ARG_MAX or ARG_MIN meets NaN along its axis."""
     return use.label in types.FLOAT and np.isnan(use.x.real).any(axis=use.inputs[1].values.item())
+
+
+@_of_values
+def takes_nan(use: Use) -> bool:
+    """An operand holds NaN."""
+    return any(each.spec.label in types.FLOAT and np.isnan(each.real).any() for each in use.inputs)
+
+
+@_of_values
+def has_negative_axis(use: Use) -> bool:
+    """The second operand holds a negative number."""
+    return bool((use.inputs[1].values < 0).any())
+
+
+@_of_values
+def infers_an_early_size(use: Use) -> bool:
+    """In SPLIT_V, a size of -1 is not the last one."""
+    return -1 in use.inputs[1].values.ravel()[:-1]
 
 
 @_of_values
@@ -121,7 +140,8 @@ def quotient_shift_leaves_the_word(use: Use) -> Array | bool:
 @_of_values
 def divides_least_by_minus_one(use: Use) -> bool:
     """The least integer of the type is divided by -1."""
-    return bool(((use.x.values == use.x.spec.limits[0]) & (use.inputs[1].values == -1)).any())
+    is_signed = use.x.values.dtype.kind == "i"
+    return is_signed and bool(((use.x.values == use.x.spec.limits[0]) & (use.inputs[1].values == -1)).any())
 
 
 @_of_values

@@ -116,4 +116,5 @@ def restored_weights(g: Graph, dtype: str, axis: int) -> Value:
 @cases("CAST", types=[("f32", "i32"), ("i32", "f32"), ("u8", "f32"), ("f32", "u8"), ("i64", "i32"), ("i32", "i64")])
 def many_vectors(g: Graph, types: tuple[str, str]) -> Value:
     """The casts that networks hold, over many vectors and a tail."""
-    return g.op("CAST", g.input(types[0], (3, 5, 67), (0, 255) if "u8" in types else (-9000, 9000)), out=Type(types[1]))
+    x, result = g.input(types[0], (3, 5, 67), (0, 255) if "u8" in types else (-9000, 9000)), Type(types[1])
+    return g.op("CAST", x, out=result, in_data_type=x.type.name, out_data_type=result.name)
