@@ -60,9 +60,10 @@ def _of_float(event: Event, leeway: Leeway, result: Array, comparison: Compariso
 
 
 def _dequantization_error(event: Event, result: Array) -> float:
-    """A runtime may hold int8 as uint8, and dequantize with a product and an offset, which are both rounded."""
-    scales = [each.spec.scales.max() for each in event.inputs if each and each.spec.label == "qi8"]
-    return 3 * types.precision_of(result.dtype)[0] * 128 * float(max(scales, default=0))
+    """A runtime may dequantize from the ends of the range, as `low + steps * scale`. Each of its terms is rounded."""
+    specs = [each.spec for each in event.inputs if each and each.spec.is_quantized and each.values.itemsize <= 2]
+    spans = [(spec.limits[1] - spec.limits[0]) * spec.scales.max(initial=0) for spec in specs]
+    return 4 * types.precision_of(result.dtype)[0] * float(max(spans, default=0))
 
 
 def _any_rounding(event: Event, leeway: Leeway, result: Array, narrow: Narrow | None) -> Tolerance:
