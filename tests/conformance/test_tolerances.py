@@ -263,3 +263,11 @@ def test_an_export_and_its_c_header_give_the_same_verdicts(tmp_path, name):
         verdict = reference.verdict([[y]], comparison)
         assert (verdict.kind, stored.verdict([[y]], STRICT).kind, line.split()[0]) == (wanted,) * 3
         assert float(line.split()[1]) == pytest.approx(verdict.margin if wanted == "passed" else 0, abs=1e-4)
+
+
+def test_an_input_that_is_also_an_output_may_be_stored_in_the_precision():
+    b, x = circle_ref.Builder(), normal(0, 8)
+    source, y = b.input("FLOAT32", x.shape), b.tensor("FLOAT32")
+    b.operator("NEG", [source], [y])
+    reference, stored = reference_of(b, [y, source], x), x.astype(np.float16).astype(np.float32)
+    assert [reference.verdict([[-x, each]], HALF).kind for each in (stored, x * 1.01)] == ["passed", "wrong"]

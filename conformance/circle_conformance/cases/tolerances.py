@@ -15,6 +15,7 @@ from circle_conformance.judging.tolerance import Tolerance, Tolerances, verdict_
 from circle_recipes.graph import Case
 from circle_ref import CircleError
 from circle_ref.inner import ArithmeticSource, Event, TensorSpec, entry_point
+from circle_ref.model.types import Array
 
 _SMALL = 2**19
 """The most elements that the operators of a small graph read and write."""
@@ -28,8 +29,13 @@ def of_one_operator(case: Case, arithmetic: ArithmeticSource, comparison: Compar
         for position, index in enumerate(event.operator.outputs or ()):
             by_tensor[index] = operator_tolerance(event, position, comparison)
 
-    run_case(case, arithmetic, note)
-    return [[by_tensor.get(index, Tolerance()) for index in entry_point(case.model, case.calls[0].signature).outputs]]
+    def of_unwritten(values: Array) -> Tolerance:
+        """An input or a constant that is also an output."""
+        stored = (narrow := Narrow.of(comparison)) and narrow.around(values)
+        return Tolerance(bands=(stored,) if stored else ())
+
+    (outputs,), indices = run_case(case, arithmetic, note), entry_point(case.model, case.calls[0].signature).outputs
+    return [[by_tensor.get(index) or of_unwritten(values) for index, values in zip(indices, outputs, strict=True)]]
 
 
 def of_graph(

@@ -92,9 +92,9 @@ def _any_rounding(event: Event, leeway: Leeway, result: Array, narrow: Narrow | 
 
 
 def highest_floor(event: Event, spec: TensorSpec) -> int:
-    """The clamp of a fused activation may be symmetric, and so stop at -127 or -32767."""
+    """The clamp of a fused activation may be symmetric, and so stop at -127. Any int16 result may stop at -32767."""
     low = spec.limits[0]
-    return low + (low < 0 and "fused_activation_function" in event.choice.node.options)
+    return low + (low < 0 and (spec.type == "INT16" or "fused_activation_function" in event.choice.node.options))
 
 
 def _has_large_bias(event: Event) -> bool:
