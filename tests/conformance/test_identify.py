@@ -90,7 +90,8 @@ def test_the_samples_show_each_value_of_a_choice(key):
     layers = []
     for evidence in (Evidence(each, 0) for each in SUBJECTS if key in each.choices):
         layers += evidence.new_samples(evidence.subject.sample_count) + evidence.samples_for_choice()
-    options = [replace(Arithmetic(), **{key: value}) for value in CHOICES[key]]
+    # The order of a ratio's factors moves its last bit, which only probes show.
+    options = [replace(Arithmetic(), **{key: value}) for value in CHOICES[key] if value != "ratio_first"]
     assert len({b"".join(layer.result(option).tobytes() for layer in layers) for option in options}) == len(options)
 
 

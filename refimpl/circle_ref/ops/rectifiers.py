@@ -84,11 +84,15 @@ def leaky_relu_quantized(
 ) -> Array:
     """Negative values are requantized by `x.scale * |alpha| / output.scale` and then take alpha's sign.
 
-    Under `luci` they take the sign first. The others are requantized by `x.scale / output.scale`.
+    The others are requantized by `x.scale / output.scale`. Under `luci` and `xnnpack` the sign comes first, and
+    `xnnpack` rounds that second ratio before it multiplies it by alpha.
     """
     sign = -1 if alpha < 0 else 1
-    before, after = (sign, 1) if arithmetic.negative_alpha == "sign_first" else (1, sign)
-    leak = after * requantize(before * x.centered, rule.ratio(x.scale * abs(alpha), output.scale), rule)
+    before, after = (1, sign) if arithmetic.leak == "sign_last" else (sign, 1)
+    ratio = rule.ratio(x.scale * abs(alpha), output.scale)
+    if arithmetic.leak == "ratio_first":
+        ratio = rule.ratio(rule.ratio(x.scale, output.scale) * abs(alpha), 1)
+    leak = after * requantize(before * x.centered, ratio, rule)
     return _with_leak(x, leak, output, rule)
 
 

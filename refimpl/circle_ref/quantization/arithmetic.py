@@ -70,8 +70,11 @@ class Arithmetic:
     """Whether 8-bit RESIZE_BILINEAR weighs its pixels as its type usually does, in 2048ths, or by one weight each."""
     nearest: Literal["float32", "fixed_point"] = "float32"
     """How uint8 RESIZE_NEAREST_NEIGHBOR finds its pixels."""
-    negative_alpha: Literal["sign_last", "sign_first"] = "sign_last"
-    """Whether LEAKY_RELU applies the sign of alpha after it requantizes, or before."""
+    leak: Literal["sign_last", "sign_first", "ratio_first"] = "sign_last"
+    """Whether LEAKY_RELU applies the sign of alpha after it requantizes, or before.
+
+    "ratio_first" applies it before too, and multiplies the ratio of the scales by alpha, not the input's scale.
+    """
     int16_rsqrt: Literal["table", "fixed_point"] = "table"
     """How int16 RSQRT is evaluated."""
     int16_softmax_tables: Literal["float64", "float32"] = "float64"
