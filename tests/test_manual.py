@@ -13,7 +13,10 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-GUIDES = ["running", "testing-a-runtime", "ci", "export", "pytest", "custom-operators", "arithmetic"]
+GUIDES = [
+    *("testing-a-runtime", "ci", "testing-a-compiler", "export", "arithmetic", "debugging-a-model"),
+    *("running", "pytest", "custom-operators"),
+]
 BLOCK = re.compile(r"(?:<!-- (.*?) -->\n)?```(\w*)\n((?s:.*?))```\n")
 
 

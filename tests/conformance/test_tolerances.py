@@ -1,5 +1,6 @@
 """What each comparison accepts and rejects: of one operator, in a 16-bit precision, and of a graph."""
 
+import json
 import subprocess
 from dataclasses import replace
 from functools import cache
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 import circle_ref
+from circle_conformance import cli
 from circle_conformance.cases.reference import Reference, run_case
 from circle_conformance.export.reading import StoredReference, exported_recipes
 from circle_conformance.export.writing import export
@@ -15,9 +17,10 @@ from circle_conformance.judging.comparison import STRICT, Comparison
 from circle_conformance.judging.precision import Narrow
 from circle_conformance.judging.tolerance import TOO_WIDE
 from circle_conformance.runners.runner import Runner, judge
-from circle_recipes.graph import Call, Case
+from circle_recipes.families.custom import encoded
+from circle_recipes.graph import Call, Case, Graph
 from circle_ref import affine
-from circle_ref.inner import PRESETS
+from circle_ref.inner import PRESETS, Stream
 
 ANY, ONE_STEP = Comparison("any-rounding"), Comparison("one-step")
 HALF, BRAIN = Comparison(precision="float16"), Comparison(precision="bfloat16")
@@ -271,3 +274,19 @@ def test_an_input_that_is_also_an_output_may_be_stored_in_the_precision():
     b.operator("NEG", [source], [y])
     reference, stored = reference_of(b, [y, source], x), x.astype(np.float16).astype(np.float32)
     assert [reference.verdict([[-x, each]], HALF).kind for each in (stored, x * 1.01)] == ["passed", "wrong"]
+
+
+def test_a_pass_states_its_margin_in_the_results(tmp_path):
+    path = tmp_path / "run.json"
+    assert cli.main(["test", "--runtime", "litert", "--id", "CONV_2D/atrous/form=f32,*", "--json", str(path)]) == 0
+    assert 0 < max(case["margin"] for case in json.loads(path.read_text())["cases"]) < 1
+
+
+def test_only_the_bins_that_signal_energy_must_write_are_compared():
+    g = Graph(Stream("energy"))
+    y = g.op(
+        "CUSTOM.SignalEnergy", g.input("i16", (16,)), out="u32", custom_options=encoded(start_index=2, end_index=5)
+    )
+    reference = Reference(g.case("CUSTOM.SignalEnergy/range", y))
+    moved = [reference.outputs[0][0] + np.uint32(np.arange(8) == bin) for bin in (1, 2, 4, 5)]
+    assert [kind(reference, each, STRICT) for each in moved] == ["passed", "wrong", "wrong", "passed"]

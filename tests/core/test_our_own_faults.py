@@ -38,4 +38,4 @@ def test_an_exact_operator_cannot_become_inexact_unnoticed(monkeypatch, capsys):
     for kernel in all_kernels()["PAD"]:
         monkeypatch.setitem(vars(kernel), "accuracy", ulps(10**6))
     assert conformance(["golden", "check", "--op", "PAD"]) == 1
-    assert "error bound" in capsys.readouterr().out
+    assert "mean tolerance" in capsys.readouterr().out

@@ -29,7 +29,7 @@ def golden_problem(reference: Reference, golden: Golden | None, states_bounds: b
     bounds = _summarized_bounds(reference)
     if _are_close(bounds, golden.bounds):
         return None
-    return f"its largest and mean error bound are {list(bounds)}, where the golden has {list(golden.bounds)}"
+    return f"its largest and mean tolerance are {list(bounds)}, where the golden has {list(golden.bounds)}"
 
 
 def output_problem(reference: Reference, golden: Golden | None) -> str | None:

@@ -115,13 +115,17 @@ def _check_combination(options: argparse.Namespace, has_runtime: bool) -> None:
         options.json and "--json",
     ]
     if not options.other and (flag := next(filter(None, of_models), None)):
-        raise InvalidInputError(f"{flag} is for two models; a runtime is judged by the error bounds and --compare")
+        raise InvalidInputError(
+            f"{flag} is for two models; a runtime is judged by the operators' tolerances and --compare"
+        )
     if options.seeds and (options.inputs or options.steps):
         raise InvalidInputError("--seeds is for seeded inputs to one step, and does not go with --inputs or --steps")
     if options.json and options.report and Path(options.json).resolve() == Path(options.report).resolve():
         raise InvalidInputError(f"two outputs would be written to {options.json}")
     if options.other and options.compare:
-        raise InvalidInputError("--compare is for a runtime; two models are judged by the error bounds and --tolerance")
+        raise InvalidInputError(
+            "--compare is for a runtime; two models are judged by the operators' tolerances and --tolerance"
+        )
     if options.other and options.precision:
         raise InvalidInputError("--precision is for a runtime; two models both run on the reference")
     if options.format and not has_runtime:

@@ -1,4 +1,4 @@
-"""Write cases as folders of plain files: models, inputs, expected outputs and error bounds.
+"""Write cases as folders of plain files: models, inputs, expected outputs and tolerances.
 
 With no SOURCE, the suite's own cases are written. OUT must be new, empty, or an earlier export with nothing added.
 To judge what a device computed from them: circle-conformance test --exported OUT --outputs FOLDER

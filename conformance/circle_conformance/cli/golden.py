@@ -1,6 +1,6 @@
 """Check the goldens against the reference interpreter, or bring them up to date.
 
-check   shows each case whose result or error bound has moved, each case with no golden and each golden with no case.
+check   shows each case whose result or tolerance has moved, each case with no golden and each golden with no case.
 update  rewrites those lines and no others. A rewritten result is unconfirmed until --confirm finds a runtime
         that gives the same.
 """

@@ -106,7 +106,7 @@ def _add_criteria(parser: argparse.ArgumentParser, with_converter: bool) -> None
     for flag, metavar, help in [
         ("--tolerance", "X", "an absolute difference that is allowed on top of the models' own rounding"),
         ("--rtol", "X", "the same, as a share of the first model's value"),
-        ("--lsb", "N", "the same, in steps of a quantized output"),
+        ("--lsb", "N", "the same, in LSB of a quantized output"),
         ("--min-sqnr", "DB", "for a quantizer: accept an output that has this signal-to-noise ratio"),
     ]:
         group.add_argument(flag, type=not_negative, metavar=metavar, help=help)
@@ -158,7 +158,9 @@ def check_converter(choice: RuntimeChoice) -> None:
     given = [*Criteria(**choice.criteria).arguments(), *["--allow-unchanged"] * choice.allow_unchanged]
     given += ["--save-models"] * bool(choice.save_models) + ["--baseline"] * bool(choice.baseline)
     if given and not choice.converter:
-        raise InvalidInputError(f"{given[0]} needs --converter; a runtime is judged by the error bounds and --compare")
+        raise InvalidInputError(
+            f"{given[0]} needs --converter; a runtime is judged by the operators' tolerances and --compare"
+        )
 
 
 def say(lines: Iterable[str]) -> None:

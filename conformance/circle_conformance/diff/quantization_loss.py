@@ -103,6 +103,7 @@ class QuantizationLoss:
             interpreter_for(floats, None) as self._float,
             interpreter_for(replace(floats, model=quantized), None) as self._quantized,
             Progress("samples", len(calls)) as progress,
+            np.errstate(all="ignore"),
         ):
             for call in calls:
                 self._add(call, translated(call, ours, theirs, criteria))

@@ -36,7 +36,7 @@ class Row:
                 largest_error(*call, [np.zeros(())] * len(call[1])) for call in zip(got, expected, strict=True)
             )
         if unit == "absolute" and verdict.margin < math.inf:
-            error, unit = verdict.margin, "of the bound"
+            error, unit = verdict.margin, "of the tolerance"
         return cls(place, name, verdict.kind, verdict.detail, error, unit, verdict.margin)
 
     @property
@@ -72,7 +72,7 @@ def largest_error(got: Sequence[Array], expected: Sequence[Array], bounds: Seque
             unit = "LSB"
         elif bound.any():
             with np.errstate(all="ignore"):
-                error, unit = np.where(error > 0, error / bound, 0), "of the bound"
+                error, unit = np.where(error > 0, error / bound, 0), "of the tolerance"
         else:
             unit = "absolute"
         largest = max(largest, (float(error.max(initial=0)), unit))

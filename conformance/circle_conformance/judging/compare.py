@@ -29,7 +29,7 @@ def mismatch(got: Array, expected: Array, bound: Callable[[], Array | float]) ->
     worst = tuple(int(at) for at in np.unravel_index(np.argmax(excess), excess.shape))
     return (
         f"{np.count_nonzero(excess)} of {excess.size} elements are wrong; the worst, at {list(worst)},"
-        f" is {got[worst]!s} for {expected[worst]!s} (error {error[worst]:.3g}, bound {allowed[worst]:.3g})"
+        f" is {got[worst]!s} for {expected[worst]!s} (error {error[worst]:.3g}, tolerance {allowed[worst]:.3g})"
     )
 
 

@@ -21,6 +21,8 @@ def operator_tolerance(event: Event, position: int, comparison: Comparison) -> T
     leeway, result = event.leeway(position), event.outputs[position]
     narrow = Narrow.of(comparison) if leeway.spec.label == "f32" or takes_float32(event.inputs) else None
     narrowest = narrow.around(result) if narrow else None
+    if (unspecified := leeway.unspecified()) is not None:
+        return Tolerance(np.where(unspecified, np.inf, 0))
     if leeway.is_requantized and (narrow or comparison.mode == ANY_ROUNDING):
         tolerance = _any_rounding(event, leeway, result, narrow)
         narrowest = Band(tolerance.bands[0].centre, np.asarray(TWO_ROUNDINGS))

@@ -156,7 +156,7 @@ def _worst_element(got: Array, expected: Array, shares: Array, tolerance: Tolera
     return (
         f"{np.count_nonzero(shares > 1)} of {shares.size} elements are wrong; the worst, at {list(worst)}, is"
         f" {got[worst]!s} for {expected[worst]!s}, and {abs(float(got[worst]) - centre):.3g} from the unrounded or"
-        f" nearest correct result {centre:.7g} (bound {bound:.3g})"
+        f" nearest correct result {centre:.7g} (tolerance {bound:.3g})"
     )
 
 

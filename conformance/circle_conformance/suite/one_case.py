@@ -36,6 +36,7 @@ def result_of(recipe: Recipe, runner: Runner, settings: Settings) -> Result:
         entry.reason if entry else None,
         round(time.monotonic() - start, 3),
         selection.facts(recipe, reference, runner.format),
+        verdict.margin if verdict.kind == "passed" else 0.0,
     )
 
 

@@ -1,7 +1,7 @@
 """Show a model's inputs, outputs, signatures and operators.
 
 Each operator is followed by the rule that defines its arithmetic: litert, luci or hybrid for an integer kernel,
-real for dequantize, compute, quantize, and plain where nothing is rescaled.
+real for dequantize, compute, quantize, and plain where nothing is requantized.
 """
 
 import argparse

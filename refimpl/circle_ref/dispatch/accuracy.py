@@ -60,6 +60,8 @@ class Accuracy:
     """For a hybrid kernel, the standard deviation of what quantizing its input adds."""
     is_systematic: bool = False
     """Whether all elements can err by the whole bound at once, as with a polynomial, but not with sums."""
+    unspecified: Measure | None = None
+    """True for the elements of an integer result that a runtime need not write."""
 
     def quantized(self, approximation: Approximation) -> "Accuracy":
         return replace(self, approximation=approximation)

@@ -35,6 +35,11 @@ class Leeway:
         """The worst error of a float result. None if it must be exact."""
         return self._bound_of(self._computing_in(unit), unit)
 
+    def unspecified(self) -> Array | None:
+        """The elements that may hold anything, if there are such."""
+        measure = self._kernel.choice.kernel.accuracy.unspecified
+        return measure(self._call(self._kernel, unit=1)) if measure else None
+
     def _computing_in(self, unit: float | None) -> BoundKernel:
         """In a narrow type, a hybrid operator errs most if it dequantizes its weights and adds floats."""
         return (self._kernel.under("real") if unit and self._hybrid else None) or self._kernel

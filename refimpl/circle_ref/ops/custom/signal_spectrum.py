@@ -75,7 +75,15 @@ def _padded(x: Array, length: int) -> Array:
     return padded
 
 
-@kernel("CUSTOM.SignalEnergy", types={"i16"}, source=MICRO)
+def _other_bins(call: KernelCall) -> Array:
+    bins = np.arange(call.result.size)
+    return (bins < call.keywords["start_index"]) | (bins >= call.keywords["end_index"])
+
+
+_IN_RANGE = Accuracy("exact for the bins in the range, and any value for the others", None, unspecified=_other_bins)
+
+
+@kernel("CUSTOM.SignalEnergy", types={"i16"}, source=MICRO, accuracy=_IN_RANGE)
 def energy(x: Array, *, start_index: int, end_index: int) -> Array:
     """`x[2 * k]**2 + x[2 * k + 1]**2` as UINT32, for the bins k from `start_index` to before `end_index`.
 
