@@ -50,6 +50,7 @@ class Workspace:
     def stop(self) -> None:
         if self._process:
             guardian.end_with_descendants(self._process.pid)
+            self._process.kill()
             self._process.wait()
             if self._process.stdin:
                 self._process.stdin.close()

@@ -56,7 +56,8 @@ def every_coefficient(g: Graph, channels: int) -> Value:
 
 @cases(MFCC)
 def silence(g: Graph) -> Value:
-    return cepstrum(g, g.input("f32", values=np.zeros((1, 1, 33))))
+    """The floor of the logarithm. Further coefficients would be sums that cancel exactly."""
+    return cepstrum(g, g.input("f32", values=np.zeros((1, 1, 33))), dct_coefficient_count=1)
 
 
 @cases(MFCC)
