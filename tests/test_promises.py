@@ -22,7 +22,10 @@ from circle_ref.cli import driver
 
 STORED = Path(__file__).parent / "stored"
 FORMAT_1 = STORED / "1"
-RELEASED_IDS = {1: "268be84675e29fe38c6a7d7121a2db4fcde32c2b5b1c22237e1b84a6d3179728"}
+RELEASED_IDS = {
+    1: "268be84675e29fe38c6a7d7121a2db4fcde32c2b5b1c22237e1b84a6d3179728",
+    2: "f99b87c08a01e9635d74f840d32742c1267f373a0ea334e0ab0ac9180871bfce",
+}
 """By edition, the digest of its case ids."""
 
 

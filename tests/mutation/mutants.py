@@ -18,7 +18,7 @@ from mutmut.mutation.mutators import mutation_operators
 import circle_ref
 
 PACKAGE = Path(circle_ref.__file__).parent
-_MUTATED = ("ops/**/*.py", "quantization/*.py", "fast/*.py", "products.py", "windows.py")
+_MUTATED = ("ops/**/*.py", "quantization/*.py", "products.py", "windows.py")
 FILES = sorted(path for pattern in _MUTATED for path in PACKAGE.glob(pattern))
 
 # The functions that take a message, or an operand's name for one, and the position of that argument.

@@ -14,14 +14,17 @@ import warnings
 from collections import Counter, defaultdict
 from importlib.machinery import SourceFileLoader
 from types import ModuleType
+from typing import get_origin
 
 from mutants import FILES, PACKAGE
 
 from circle_conformance.cases.goldens import golden_problem
 from circle_conformance.cases.reference import Reference, run_case
 from circle_golden.store import Goldens
+from circle_ref import LimitError
 from circle_ref.dispatch import declaration
 from circle_ref.fast import twins
+from circle_ref.formats import arithmetics
 
 MUTATED_PACKAGES = tuple(f"circle_ref.{name}" for name in ("ops", "quantization", "products", "windows"))
 twins.ENABLED = False  # The mutants are in the definitions, so the cases must run those.
@@ -49,11 +52,18 @@ def _modules(prefixes):
     return [module for name, module in sys.modules.items() if name.startswith(prefixes)]
 
 
+def _is_defined_there(value):
+    is_definition = callable(value) and get_origin(value) is None  # An annotation takes the module of its type.
+    return is_definition and (getattr(value, "__module__", None) or "").startswith(MUTATED_PACKAGES)
+
+
 def _switch_to(code_by_path):
     """Import ops/ and quantization/ anew from this code, and renew the names that other modules took from them."""
     SourceFileLoader.get_code = lambda loader, name: code_by_path.get(loader.path) or USUAL_CODE(loader, name)
     for module in _modules(MUTATED_PACKAGES):
         del sys.modules[module.__name__]
+    for value in vars(arithmetics).values():  # A loaded preset holds rules of the classes that are replaced.
+        getattr(value, "cache_clear", lambda: None)()
     declaration._KERNELS.clear()
     declaration.all_kernels.cache_clear()
     declaration.declared_kernels.cache_clear()
@@ -61,7 +71,7 @@ def _switch_to(code_by_path):
         for name, value in list(vars(module).items()):
             if isinstance(value, ModuleType) and value.__name__.startswith(MUTATED_PACKAGES):
                 setattr(module, name, importlib.import_module(value.__name__))
-            elif callable(value) and (getattr(value, "__module__", None) or "").startswith(MUTATED_PACKAGES):
+            elif _is_defined_there(value):
                 setattr(module, name, getattr(importlib.import_module(value.__module__), value.__name__))
 
 
@@ -100,8 +110,12 @@ class Trials:
             for cache in caches:
                 cache.cache_clear()
             start = time.process_time()
-            if not passes(recipe):
-                raise SystemExit(f"{recipe.id} fails without any mutation")
+            try:
+                if not passes(recipe):
+                    raise SystemExit(f"{recipe.id} fails without any mutation")
+            except LimitError:
+                print(f"Left out, because only a twin is quick enough: {recipe.id}", flush=True)
+                continue
             self.seconds[number] = time.process_time() - start
             for file, line in reached:
                 self.cases_by_line[file, line].add(number)
@@ -109,7 +123,7 @@ class Trials:
 
     def _check_the_method(self):
         path = PACKAGE / "ops" / "padding.py"
-        cases = [*self.cases_by_file[str(path)], *range(0, len(self.recipes), 20)]
+        cases = [*self.cases_by_file[str(path)], *list(self.seconds)[::20]]
         if not self._survives(path, path.read_text(), cases):
             raise SystemExit("the cases fail in a forked process without any mutation")
         if self._survives(path, "", cases):
@@ -130,7 +144,7 @@ class Trials:
         """What runs on import may matter wherever the module is used, and to each operator that it declares."""
         imports_it, text = re.compile(rf"^from circle_ref.*\b{path.stem}\b", re.MULTILINE), path.read_text()
         users = [path, *(other for other in FILES if imports_it.search(other.read_text()))]
-        declared = {number for number, recipe in enumerate(self.recipes) if f'"{recipe.operator}"' in text}
+        declared = {number for number in self.seconds if f'"{self.recipes[number].operator}"' in text}
         return declared.union(*(self.cases_by_file[str(user)] for user in users))
 
     def survives(self, mutant):

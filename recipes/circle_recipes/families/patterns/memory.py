@@ -64,6 +64,14 @@ def view_of_view() -> Tensor:
     return y + w.dense(w.relu(w.dense(w.tensor(4, 6), units=6)), units=6)
 
 
+@pattern("", qi8="")
+def view_of_a_view_in_place() -> list[Tensor]:
+    """An operator that must not overwrite a view of a view, because the first view is read later."""
+    first = w.reshape(_computed(), (2, 12))
+    y = w.reshape(first, (6, 4)) + w.tensor(6, 4)
+    return [w.relu(y), first * w.like(first)]
+
+
 @pattern("second_call", qi8="", forms={"of_constant": {"is_constant": True}})
 def view_of_input(is_constant: bool = False) -> list[Tensor]:
     """A view of memory that the model does not own, and an operator that must not overwrite it."""
