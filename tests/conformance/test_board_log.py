@@ -22,6 +22,11 @@ def build(export, part, *flags, compiler="gcc"):
     return subprocess.run([program], capture_output=True).stdout
 
 
+@pytest.fixture(autouse=True)
+def in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.fixture(scope="module")
 def export(tmp_path_factory):
     folder = tmp_path_factory.mktemp("board") / "cases"
