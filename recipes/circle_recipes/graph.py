@@ -52,7 +52,7 @@ class Graph:
         self.stream = stream
         self.builder = builder or Builder()
         self.inputs: list[Value] = []
-        self.arithmetic: str | None = None
+        self.arithmetic: str | Arithmetic | None = None
         self.files: dict[str, Model] = {}
         self.misalignment = 0
         self._calls: list[Call] = []

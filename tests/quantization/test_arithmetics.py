@@ -183,3 +183,10 @@ def test_the_manual_lists_every_key_and_value():
         )
         assert sorted(listed) == sorted(str(each).lower() for each in values)
         assert listed[0] == str(getattr(Arithmetic(), key)).lower()
+
+
+@pytest.mark.parametrize("load", [load_arithmetic, load_profile])
+def test_an_empty_file_is_not_taken_for_the_default(load, tmp_path):
+    (tmp_path / "npu.toml").write_text("# nothing\n")
+    with pytest.raises(CircleError, match="it is empty"):
+        load(tmp_path / "npu.toml")

@@ -12,7 +12,8 @@ from circle_ref.model import Model, Options
 def case_digest(case: Case) -> str:
     calls = [(call.signature, call.reset, [(x.shape, digest_of(x)) for x in call.inputs]) for call in case.calls]
     files = [(name, _logical(model)) for name, model in sorted(case.files.items())]
-    return hashlib.sha256(ascii((_logical(case.model), calls, case.arithmetic, files)).encode()).hexdigest()[:16]
+    arithmetic = case.arithmetic and str(case.arithmetic)
+    return hashlib.sha256(ascii((_logical(case.model), calls, arithmetic, files)).encode()).hexdigest()[:16]
 
 
 def _logical(model: Model) -> Any:

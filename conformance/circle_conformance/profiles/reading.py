@@ -50,6 +50,8 @@ def _found(source: str | os.PathLike[str], folder: Path, extending: tuple[Path, 
 def _read(path: Path, name: str, extending: tuple[Path, ...]) -> Profile:
     with reading(path, "TOML file"):
         document = _document(path, (*_TEXTS, "extends", "faults", "operators", "limit", "lifts"))
+        if not document:
+            raise MalformedFileError("it is empty; for a profile that claims everything, write format = 1")
         base = Profile()
         if "extends" in document:
             base = _found(typed(document["extends"], str, "extends"), path.parent, (*extending, path.resolve()))

@@ -40,3 +40,10 @@ def luci_ratio_in_65536ths(g: Graph) -> Value:
     """Positions that are whole numbers fall just short of them in float32, but not in fixed point."""
     g.arithmetic = "luci"
     return g.op("RESIZE_NEAREST_NEIGHBOR", g.input("qu8", (1, 26, 14, 1)), g.constant([22, 46]))
+
+
+@cases(["RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"])
+def luci_plain_bytes(g: Graph, op: str) -> Value:
+    """Bytes without a scale take the same kernels."""
+    g.arithmetic = "luci"
+    return g.op(op, g.input("u8", (1, 26, 14, 1)), g.constant([22, 46]))

@@ -71,8 +71,9 @@ def _read(path: Path, extending: tuple[Path, ...]) -> Arithmetic:
             raise InvalidInputError("arithmetics extend each other in a cycle, which comes back to this file")
         if len(extending) > _MOST_EXTENDED:
             raise InvalidInputError(f"a chain of files that extend each other may have at most {_MOST_EXTENDED}")
-        document = {"name": path.stem} | tomllib.loads(read_input(path).decode("utf-8-sig"))
-        return arithmetic_from(document, path.parent, (*extending, path.resolve()))
+        if not (document := tomllib.loads(read_input(path).decode("utf-8-sig"))):
+            raise InvalidInputError('it is empty; for the default arithmetic, write extends = "litert"')
+        return arithmetic_from({"name": path.stem} | document, path.parent, (*extending, path.resolve()))
 
 
 def arithmetic_from(

@@ -75,17 +75,8 @@ def enum_numbers(enum: str) -> dict[str, int]:
     return {name: number for name, number in members.items() if not name.startswith("_")}
 
 
-@cache
-def _enum_names(enum: str) -> dict[int, str]:
-    return {number: name for name, number in enum_numbers(enum).items()}
-
-
-def enum_name(enum: str, number: int) -> str:
-    return _enum_names(enum).get(number, f"{UNKNOWN}{number}")
-
-
 def enum_number(enum: str, name: str) -> int | None:
-    """The inverse of `enum_name`, or None for a name that is not one of this enum."""
+    """The number of a name, or None for a name that is not one of this enum."""
     if re.fullmatch(rf"{UNKNOWN}-?\d+", name):
         return int(name.removeprefix(UNKNOWN))
     return enum_numbers(enum).get(name)
