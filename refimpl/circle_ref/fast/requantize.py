@@ -29,7 +29,7 @@ class _Step(NamedTuple):
         if self.to_even:
             results -= ~(results >> self.bits) & (self.bits > 0)
         else:
-            results += (results < 0) * self.negative_offset
+            results += (results >> 63) & self.negative_offset
         results += self.offset
         results >>= self.bits
         return results
@@ -117,7 +117,8 @@ class _Stage:
     def __init__(self, folded: _Folded, bias: Array, zero_point: int, clamp: tuple[int, int], dtype: Any) -> None:
         self.capacity = folded.capacity - _peak(bias)
         self._bias, self._folded, self._last = bias, folded, folded.steps[-1]
-        self._low, self._table = clamp[0] - zero_point, _stored_values(*clamp, dtype)
+        self._low, self._high = (np.array(limit - zero_point) for limit in clamp)
+        self._zero_point, self._dtype = np.array(zero_point), dtype
         is_signless = self._low >= 0 or not self._last.negative_offset.any()
         self._is_linear = bool(is_signless) and len(folded.steps) == 1 and not self._last.to_even
         self._offset = bias * self._last.factor + self._last.offset
@@ -131,22 +132,16 @@ class _Stage:
         else:
             values += self._bias
             values = self._folded.apply(values)
-        if self._low:
-            values -= self._low
-        return self._table.take(values, mode="clip")
-
-
-@lru_cache(maxsize=256)
-def _stored_values(low: int, high: int, dtype: Any) -> Array:
-    """One look in this table clamps, adds the zero point, and narrows the type."""
-    return np.arange(low, high + 1).astype(dtype)
+        values.clip(self._low, self._high, out=values)
+        values += self._zero_point
+        return values.astype(self._dtype)
 
 
 @lru_cache(maxsize=1024)
 def _stage(rule: Any, zero_point: int, clamp: tuple[int, int], dtype: Any, *arrays: bytes) -> _Stage | None:
     bias, mantissa, shift = (np.frombuffer(each, np.int64) for each in arrays)
     folded = _fold(rule, mantissa, shift)
-    return _Stage(folded, bias, zero_point, clamp, dtype) if folded and 0 <= clamp[1] - clamp[0] < 2**16 else None
+    return _Stage(folded, bias, zero_point, clamp, dtype) if folded else None
 
 
 def output_stage(
