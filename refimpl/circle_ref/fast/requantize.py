@@ -12,6 +12,7 @@ Multiplier = tuple[Array, Array, Array]
 """Mantissa, shift and ratio."""
 
 _BLOCK_ELEMENTS = 2**14  # The output stage passes over its values many times, so they should stay in the cache.
+_FEW_ELEMENTS = 2**12
 _ALMOST_HALF = np.nextafter(0.5, 0)
 _SATURATED = np.int64(-(2**32)), np.int64(2**32)
 
@@ -137,9 +138,11 @@ class _Stage:
         return values.astype(self._dtype)
 
 
-@lru_cache(maxsize=1024)
-def _stage(rule: Any, zero_point: int, clamp: tuple[int, int], dtype: Any, *arrays: bytes) -> _Stage | None:
-    bias, mantissa, shift = (np.frombuffer(each, np.int64) for each in arrays)
+@lru_cache(maxsize=512)
+def _stage(rule: Any, zero_point: int, clamp: tuple[int, int], dtype: Any, size: int, *arrays: bytes) -> _Stage | None:
+    """With a size, each array is repeated to that length, because NumPy is slow to start a broadcast."""
+    given = (np.frombuffer(each, np.int64) for each in arrays)
+    bias, mantissa, shift = (np.resize(each, size) if size else each for each in given)
     folded = _fold(rule, mantissa, shift)
     return _Stage(folded, bias, zero_point, clamp, dtype) if folded else None
 
@@ -153,9 +156,14 @@ def output_stage(
     clamp: tuple[int, int],
     dtype: np.dtype[Any],
 ) -> Array | None:
-    stage = _stage(rule, zero_point, clamp, dtype, bias.tobytes(), multiplier[0].tobytes(), multiplier[1].tobytes())
+    size = sums.size if sums.size <= _FEW_ELEMENTS else 0
+    stage = _stage(
+        rule, zero_point, clamp, dtype, size, bias.tobytes(), multiplier[0].tobytes(), multiplier[1].tobytes()
+    )
     if stage is None or (FLOAT32_INTEGERS if sums.dtype == np.float32 else _peak(sums)) > stage.capacity:
         return None
+    if size:
+        return stage(sums.ravel()).reshape(sums.shape)
     if sums.size <= _BLOCK_ELEMENTS:
         return stage(sums)
     stored, channels = np.empty(sums.shape, dtype), sums.shape[-1]
