@@ -1,5 +1,7 @@
 """Cases for the kernels that only other arithmetics have. Scales of a few bits put many results on a tie."""
 
+from typing import Any
+
 import numpy as np
 
 from circle_recipes import Graph, Value, cases, quantized
@@ -52,7 +54,7 @@ def preset_half_steps(g: Graph, arithmetic: str, dtype: str) -> Value:
 def preset_multiplier(g: Graph, op: str, arithmetic: str) -> Value:
     """Every int8 value, requantized by a ratio that a short multiplier cannot hold."""
     g.arithmetic = arithmetic
-    options = {"alpha": 0.3} if op == "LEAKY_RELU" else {}
+    options: dict[str, Any] = {"alpha": 0.3} if op == "LEAKY_RELU" else {}
     return g.op(op, g.input(_type("qi8", 0.05, 3), values=range(-128, 128)), out=_type("qi8", 0.07, -2), **options)
 
 
