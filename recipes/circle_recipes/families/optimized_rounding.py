@@ -6,7 +6,7 @@ import numpy as np
 
 from circle_recipes import Graph, Value, cases, quantized
 from circle_recipes.tensor_types import QUANTIZED, Type
-from circle_ref import Arithmetic
+from circle_ref.quantization.arithmetic import Arithmetic
 
 _BYTES = ["qi8", "qu8"]
 _PRESETS = ["xnnpack", "litert-optimized"]
