@@ -86,18 +86,19 @@ def case_counts() -> str:
     return f"{classes.total():,} cases: {by_runtime}, {by_graph}, and {by_nothing}"
 
 
-PASSAGES = {
-    "case-counts": case_counts,
-    "rejection-count": lambda: f"{sum(bool(recipe.refusal) for recipe in all_recipes()):,}",
-    "executable-count": lambda: str(sum(each["executable"] for each in catalog.summaries())),
-    "code-count": lambda: str(len(catalog.summaries())),
-    **{name: (lambda table=table: table) for name, table in manual_tables().items()},
-}
+def passages() -> dict[str, str]:
+    return {
+        "case-counts": case_counts(),
+        "rejection-count": f"{sum(bool(recipe.refusal) for recipe in all_recipes()):,}",
+        "executable-count": str(sum(each["executable"] for each in catalog.summaries())),
+        "code-count": str(len(catalog.summaries())),
+        **manual_tables(),
+    }
 
 
-def with_fresh_passages(page: Path) -> str:
+def with_fresh_passages(page: Path, texts: dict[str, str]) -> str:
     def fresh(match: re.Match[str]) -> str:
-        text = PASSAGES[match[1]]().strip()
+        text = texts[match[1]].strip()
         gap = "\n\n" if "\n" in text else ""
         return f"<!-- generated: {match[1]} -->{gap}{text}{gap}<!-- end -->"
 
@@ -128,9 +129,9 @@ def main() -> int:
     bring_up_to_date(catalog.EVIDENCE, evidence())
     bring_up_to_date(index.INDEX, index.index_text())
     index.indexed.cache_clear()
-    wanted = pages()
+    wanted, texts = pages(), passages()
     written = [DOCS.parent / "README.md", *DOCS.glob("*.md")]
-    wanted = {page: with_fresh_passages(page) for page in written} | wanted
+    wanted = {page: with_fresh_passages(page, texts) for page in written} | wanted
     (DOCS / "operators").mkdir(exist_ok=True)
     for path in sorted({*wanted, *DOCS.glob("operators/*.md")}):
         bring_up_to_date(path, wanted.get(path))
