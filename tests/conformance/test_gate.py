@@ -46,7 +46,7 @@ def test_a_failure_shows_the_worst_element_and_a_command_that_reproduces_it(conf
     lines = conformance("test", *FAULTY, *OWN, "--op", "neg,relu", status=1).splitlines()
     at = lines.index("WRONG (new failure): NEG/mine")
     assert "the worst, at [" in lines[at + 1]
-    assert "bound 0" in lines[at + 1]
+    assert "tolerance 0" in lines[at + 1]
     assert "0 passed, 1 wrong" in conformance(*shlex.split(lines[at + 2])[1:], status=1)
 
 
