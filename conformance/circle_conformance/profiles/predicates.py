@@ -251,6 +251,15 @@ def is_variable_output(model: Model, subgraph: int, index: int) -> bool:
 
 
 @_of_tensor
+def is_shared_view(model: Model, subgraph: int, index: int) -> bool:
+    """The tensor is a reshaped one that is reshaped again, and also has another reader."""
+    operators, views = model.subgraphs[subgraph].operators, ("RESHAPE", "SQUEEZE", "EXPAND_DIMS")
+    readers = [each.name for each in operators if index in (each.inputs or ())]
+    is_view = any(each.name in views and index in (each.outputs or ()) for each in operators)
+    return is_view and len(readers) > 1 and any(name in views for name in readers)
+
+
+@_of_tensor
 def is_sparse(model: Model, subgraph: int, index: int) -> bool:
     """The tensor is stored in a sparse format."""
     return model.subgraphs[subgraph].tensors[index].sparsity is not None
