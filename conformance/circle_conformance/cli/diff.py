@@ -120,8 +120,7 @@ def _check_combination(options: argparse.Namespace, has_runtime: bool) -> None:
         )
     if options.seeds and (options.inputs or options.steps):
         raise InvalidInputError("--seeds is for seeded inputs to one step, and does not go with --inputs or --steps")
-    if options.json and options.report and Path(options.json).resolve() == Path(options.report).resolve():
-        raise InvalidInputError(f"two outputs would be written to {options.json}")
+    shared.require_distinct([name for name in (options.json, options.report) if name])
     if options.other and options.compare:
         raise InvalidInputError(
             "--compare is for a runtime; two models are judged by the operators' tolerances and --tolerance"

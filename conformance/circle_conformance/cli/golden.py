@@ -38,6 +38,8 @@ def main(options: argparse.Namespace) -> int:
     selection = shared.selection(options)
     if selection.golden_store is None:
         raise InvalidInputError("--recipes needs --goldens FOLDER here")
+    for each in selection.left_out:
+        print(frame.printable(f"left out {each.id}: {each.reason}"))
     if options.action == "check":
         if options.confirm:
             raise InvalidInputError("--confirm goes with update; to try a runtime, use circle-conformance test")

@@ -4,8 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from circle_conformance.judging.compare import Calls, errors
 from circle_conformance.judging.verdict import FAILURES, Verdict
 from circle_ref.model import Model
@@ -29,12 +27,10 @@ class Row:
 
     @classmethod
     def of(cls, place: str, name: str, verdict: Verdict, got: Calls, expected: Calls) -> "Row":
-        """Its error is in LSB for integers, and a share of the bound for floats that have one."""
+        """Its error is in LSB for integers, and a share of the tolerance for floats that have one."""
         error, unit = 0.0, ""
         if verdict.margin:
-            error, unit = max(
-                largest_error(*call, [np.zeros(())] * len(call[1])) for call in zip(got, expected, strict=True)
-            )
+            error, unit = max(_largest_error(*call) for call in zip(got, expected, strict=True))
         if unit == "absolute" and verdict.margin < math.inf:
             error, unit = verdict.margin, "of the tolerance"
         return cls(place, name, verdict.kind, verdict.detail, error, unit, verdict.margin)
@@ -61,19 +57,10 @@ def place_of(model: Model, subgraph: int, positions: Sequence[int]) -> str:
     return f"subgraph {subgraph}, {' + '.join(named)}"
 
 
-def largest_error(got: Sequence[Array], expected: Sequence[Array], bounds: Sequence[Array]) -> tuple[float, str]:
-    """In LSB for integers, and as a share of the bound for floats that have one."""
+def _largest_error(got: Sequence[Array], expected: Sequence[Array]) -> tuple[float, str]:
     largest = 0.0, ""
-    for array, wanted, bound in zip(got, expected, bounds, strict=False):
-        if (array.dtype, array.shape) != (wanted.dtype, wanted.shape) or wanted.dtype.kind in "Ob":
-            continue
-        error = errors(array, wanted)
-        if wanted.dtype.kind in "iu":
-            unit = "LSB"
-        elif bound.any():
-            with np.errstate(all="ignore"):
-                error, unit = np.where(error > 0, error / bound, 0), "of the tolerance"
-        else:
-            unit = "absolute"
-        largest = max(largest, (float(error.max(initial=0)), unit))
+    for array, wanted in zip(got, expected, strict=False):
+        if (array.dtype, array.shape) == (wanted.dtype, wanted.shape) and wanted.dtype.kind not in "Ob":
+            unit = "LSB" if wanted.dtype.kind in "iu" else "absolute"
+            largest = max(largest, (float(errors(array, wanted).max(initial=0)), unit))
     return largest
