@@ -24,7 +24,7 @@ from circle_recipes import Graph
 from circle_recipes.families.networks import mobilenet, resnet
 from circle_ref.seeded import Stream
 
-ROUNDS = 9
+LEAST_ROUNDS, LEAST_SECONDS = 9, 2  # Nine rounds of a small model may all fall in one busy moment of the machine.
 LITERT_ONCE = """
 import sys
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
@@ -43,8 +43,9 @@ def own_networks() -> Iterator[tuple[str, circle_ref.Model]]:
 
 
 def least_milliseconds(runs: list[Callable[[], object]]) -> list[float]:
-    best = [float("inf")] * len(runs)
-    for _ in range(ROUNDS):
+    best, rounds, end = [float("inf")] * len(runs), 0, time.process_time() + LEAST_SECONDS
+    while rounds < LEAST_ROUNDS or time.process_time() < end:
+        rounds += 1
         for at, run in enumerate(runs):
             start = time.process_time()
             run()
@@ -77,6 +78,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         ratios = [measure(*each, Path(folder, "model.tflite")) for each in (models if paths else own_networks())]
     print(f"\nGeometric mean of ours / reference: {statistics.geometric_mean(ratios):.2f}")
+    print(f"Greatest ours / reference: {max(ratios):.2f}")
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ def as_exact_floats(weights: Array, greatest_input: int) -> Array | None:
     greatest_sum = greatest_input * np.abs(weights).sum(tuple(range(weights.ndim - 1)), np.float64).max(initial=1)
     if greatest_sum >= 2**53:
         return None
-    return weights.astype(np.float32 if greatest_sum <= FLOAT32_INTEGERS else np.float64)
+    return weights.astype(np.float32 if greatest_sum <= FLOAT32_INTEGERS else np.float64, order="C")
 
 
 def matmul(x: Array, y: Array) -> Array:

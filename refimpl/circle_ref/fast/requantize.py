@@ -93,11 +93,18 @@ def _peak(values: Array) -> int:
     return max(-int(np.minimum.reduce(values, None, initial=0)), int(np.maximum.reduce(values, None, initial=0)))
 
 
+def _is_plain_float(rule: Any) -> bool:
+    return rule.multiplier == "float64" and rule.rounding == ("ties_away",) and not rule.vector_lanes
+
+
+def _rounded(products: Array) -> Array:
+    return np.trunc(products + np.copysign(_ALMOST_HALF, products))
+
+
 def multiplied(accumulator: Array, multiplier: Multiplier, rule: Any) -> Array | None:
     mantissa, shift, ratio = multiplier
-    if rule.multiplier == "float64" and rule.rounding == ("ties_away",) and not rule.vector_lanes:
-        products = accumulator * ratio
-        return np.trunc(products + np.copysign(_ALMOST_HALF, products)).clip(*_SATURATED).astype(np.int64)
+    if _is_plain_float(rule):
+        return _rounded(accumulator * ratio).clip(*_SATURATED).astype(np.int64)
     if isinstance(rule.multiplier, str):
         return None
     if mantissa.ndim == shift.ndim == 0:
@@ -156,6 +163,9 @@ def output_stage(
     clamp: tuple[int, int],
     dtype: np.dtype[Any],
 ) -> Array | None:
+    if _is_plain_float(rule):
+        values = _rounded((sums.astype(np.int64) + bias) * multiplier[2]) + zero_point
+        return values.clip(float(clamp[0]), float(clamp[1])).astype(dtype)
     size = sums.size if sums.size <= _FEW_ELEMENTS else 0
     stage = _stage(
         rule, zero_point, clamp, dtype, size, bias.tobytes(), multiplier[0].tobytes(), multiplier[1].tobytes()

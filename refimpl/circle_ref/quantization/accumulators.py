@@ -16,20 +16,21 @@ from circle_ref.quantization.tensors import Operand, TensorSpec
 
 
 def centered_factors(x: Operand, weights: Operand, axis: int) -> tuple[Array, Array]:
-    """Both operands less their zero points, in a type that sums their products exactly.
-
-    `axis` is the one that counts the weights' output channels.
-    """
-
-    def prepare() -> Array:
-        centered = np.moveaxis(weights.values, axis, -1) - weights.spec.zero_points
-        greatest_input = max(abs(limit - x.zero_point) for limit in x.spec.limits)
-        return np.moveaxis(_in_accumulator_type(centered, greatest_input), -1, axis)
-
-    filters = weights.derived(("centered", x.spec, axis), prepare)
+    """Both operands less their zero points, in a type that sums their products exactly."""
+    filters = centered_weights(weights, axis, x.spec.greatest_centered)
     inputs = x.values.astype(filters.dtype)
     inputs -= x.zero_point
     return inputs, filters
+
+
+def centered_weights(weights: Operand, axis: int, greatest_input: int) -> Array:
+    """The weights of `centered_factors`. `axis` is the one that counts their output channels."""
+
+    def prepare() -> Array:
+        centered = np.moveaxis(weights.values, axis, -1) - weights.spec.zero_points
+        return np.moveaxis(_in_accumulator_type(centered, greatest_input), -1, axis)
+
+    return weights.derived(("centered", axis, greatest_input), prepare)
 
 
 @quicker(fast_products.as_exact_floats)

@@ -4,6 +4,7 @@ The steps that decide an integer are float32. A row that holds an infinity or a 
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -12,24 +13,20 @@ from circle_ref.fast import single_rows
 from circle_ref.fast.twins import quicker
 from circle_ref.model.types import Array
 from circle_ref.products import centered_product
+from circle_ref.quantization.accumulators import centered_weights
 from circle_ref.quantization.rounding import round_half_away
 from circle_ref.quantization.tensors import Operand
+from circle_ref.shapes import require_rank
 
 
 @quicker(single_rows.quantized_row)
 def quantize_rows(x: Array, asymmetric: bool) -> tuple[Array, Array]:
-    """For x [..., K], the int8 values less their zero point [..., K] and the scales [..., 1], both as float64."""
+    """For x [..., K], the int8 values less their zero point [..., K], and the scales [..., 1] as float64."""
     x = x.astype(np.float32)
     least, greatest = x.min(axis=-1, keepdims=True, initial=0), x.max(axis=-1, keepdims=True, initial=0)
     with np.errstate(all="ignore"):
         steps, scales = _asymmetric(x, least, greatest) if asymmetric else _symmetric(x, np.maximum(-least, greatest))
-    return np.where(x == 0, 0.0, steps.astype(np.float64)), scales.astype(np.float64)
-
-
-def quantize_items(x: Array, asymmetric: bool) -> tuple[Array, Array]:
-    """The same with one scale for each index of the first axis. The scales broadcast against x."""
-    steps, scales = quantize_rows(x.reshape(len(x), math.prod(x.shape[1:])), asymmetric)
-    return steps.reshape(x.shape), scales.reshape(scales.shape + (1,) * (x.ndim - 2))
+    return np.where(np.isnan(steps), 0, steps).astype(np.int16), scales.astype(np.float64)
 
 
 def _symmetric(x: Array, peak: Array) -> tuple[Array, Array]:
@@ -52,3 +49,17 @@ def hybrid_product(x: Array, weights: Operand, asymmetric: bool) -> Array:
     require(scale.size == 1 or scale.shape == (len(weights.values), 1), "hybrid weights need a scale for each row")
     steps, scales = quantize_rows(x, asymmetric)
     return centered_product(steps, weights.values, weights.spec.zero_points) * scales * scale.ravel()
+
+
+def hybrid_convolution(
+    convolve: Callable[[Array, Array], Array], x: Array, weights: Operand, *, axis: int, asymmetric: bool
+) -> Array:
+    """`convolve(x, weights)` in float64, where each image of x is one row. `axis` counts the output channels."""
+    require_rank(x, "the input", 4)
+    require_rank(weights.values, "the weights", 4)
+    steps, input_scales = quantize_rows(x.reshape(len(x), math.prod(x.shape[1:])), asymmetric)
+    filters = centered_weights(weights, axis, greatest_input=255)
+    sums = convolve(steps.reshape(x.shape).astype(filters.dtype), filters).astype(np.float64)
+    sums *= input_scales.reshape(-1, 1, 1, 1)
+    sums *= weights.spec.scales
+    return sums

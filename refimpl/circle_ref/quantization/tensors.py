@@ -74,6 +74,11 @@ class TensorSpec:
         require(self.is_per_tensor, f"tensor {self.tensor.name!r} must have one scale and one zero point")
         return int(self.zero_points[0])
 
+    @cached_property
+    def greatest_centered(self) -> int:
+        """The greatest magnitude of a stored value less the zero point."""
+        return max(abs(limit - self.zero_point) for limit in self.limits)
+
     def channel_axis(self, rank: int) -> int:
         """The axis along which scales vary. Real files state any axis for a bias, which has only one."""
         return 0 if rank == 1 else self._quantization.quantized_dimension

@@ -1,5 +1,7 @@
 """CONV_2D and CONV_3D."""
 
+from functools import partial
+
 import numpy as np
 
 from circle_ref.dispatch import (
@@ -20,7 +22,7 @@ from circle_ref.ops.weighted.forms import HYBRID, WEIGHTED, biased, is_hybrid
 from circle_ref.ops.weighted.integer_convolution import in_luci_scheme, in_tflite_scheme, requantized
 from circle_ref.quantization.accumulators import centered_factors
 from circle_ref.quantization.activation import Activation
-from circle_ref.quantization.hybrid import quantize_items
+from circle_ref.quantization.hybrid import hybrid_convolution
 from circle_ref.shapes import require_rank
 from circle_ref.windows import Window, correlate
 
@@ -40,12 +42,10 @@ def conv_2d_hybrid(
 
     That quantization is symmetric if there is one group and all the weights' scales are equal, else asymmetric.
     """
-    require_rank(x, "the input", 4)
-    scales = weights.spec.scales
-    is_grouped = x.shape[3:] != weights.shape[3:]
-    steps, input_scales = quantize_items(x, asymmetric=is_grouped or scales.min() != scales.max())
-    sums = correlate(steps, weights.values.astype(np.float64), window)
-    return biased(sums * input_scales * scales, bias, fused_activation_function)
+    scales, is_grouped = weights.spec.scales, x.shape[3:] != weights.shape[3:]
+    asymmetric = is_grouped or (scales.size > 1 and scales.min() != scales.max())
+    sums = hybrid_convolution(partial(correlate, window=window), x, weights, axis=0, asymmetric=asymmetric)
+    return biased(sums, bias, fused_activation_function)
 
 
 @kernel("CONV_2D", types=FLOAT, accuracy=WEIGHTED)

@@ -1,5 +1,7 @@
 """DEPTHWISE_CONV_2D."""
 
+from functools import partial
+
 import numpy as np
 
 from circle_ref.dispatch import (
@@ -20,8 +22,7 @@ from circle_ref.ops.weighted.forms import HYBRID, WEIGHTED, biased, is_hybrid
 from circle_ref.ops.weighted.integer_convolution import in_luci_scheme, in_tflite_scheme, requantized
 from circle_ref.quantization.accumulators import centered_factors
 from circle_ref.quantization.activation import Activation
-from circle_ref.quantization.hybrid import quantize_items
-from circle_ref.shapes import require_rank
+from circle_ref.quantization.hybrid import hybrid_convolution
 from circle_ref.windows import Window, correlate_depthwise
 
 
@@ -37,10 +38,8 @@ def depthwise_conv_2d_hybrid(
     x: Real, weights: QuantizedWeights, bias: Weights | None, *, window: Window, fused_activation_function: Activation
 ) -> Real:
     """`depthwise_conv_2d` with integer weights: each image is first quantized to asymmetric int8."""
-    require_rank(x, "the input", 4)
-    steps, input_scales = quantize_items(x, asymmetric=True)
-    sums = correlate_depthwise(steps, weights.values.astype(np.float64), window)
-    return biased(sums * input_scales * weights.spec.scales, bias, fused_activation_function)
+    sums = hybrid_convolution(partial(correlate_depthwise, window=window), x, weights, axis=3, asymmetric=True)
+    return biased(sums, bias, fused_activation_function)
 
 
 @kernel(

@@ -1,5 +1,7 @@
 """TRANSPOSE_CONV and CONV_3D_TRANSPOSE."""
 
+from functools import partial
+
 import numpy as np
 
 from circle_ref.dispatch import (
@@ -21,7 +23,7 @@ from circle_ref.ops.weighted.forms import HYBRID_FLOAT_SUM, WEIGHTED, biased, is
 from circle_ref.ops.weighted.integer_convolution import in_luci_scheme, in_tflite_scheme, requantized
 from circle_ref.quantization.accumulators import centered_factors
 from circle_ref.quantization.activation import Activation
-from circle_ref.quantization.hybrid import quantize_items
+from circle_ref.quantization.hybrid import hybrid_convolution
 from circle_ref.shapes import require_rank, require_shape
 from circle_ref.windows import Window, scatter
 
@@ -44,10 +46,8 @@ def transpose_conv_hybrid(
     fused_activation_function: Activation,
 ) -> Real:
     """`transpose_conv` with integer weights: each image is first quantized to asymmetric int8."""
-    require_rank(x, "the input", 4)
-    steps, input_scales = quantize_items(x, asymmetric=True)
-    sums = scatter(steps, weights.values.astype(np.float64), window, output_shape)
-    return biased(sums * input_scales * weights.spec.scales, bias, fused_activation_function)
+    convolve = partial(scatter, window=window, output_shape=output_shape)
+    return biased(hybrid_convolution(convolve, x, weights, axis=0, asymmetric=True), bias, fused_activation_function)
 
 
 @kernel("TRANSPOSE_CONV", types=FLOAT, main="x", accuracy=WEIGHTED)
