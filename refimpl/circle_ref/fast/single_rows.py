@@ -17,7 +17,7 @@ def quantized_row(x: Array, asymmetric: bool) -> tuple[Array, Array] | None:
         return None
     values *= 127 / peak
     values += _ALMOST_HALF if least >= 0 else np.copysign(_ALMOST_HALF, values)
-    return values.astype(np.int16), np.array(peak / 127, np.float64, ndmin=x.ndim)
+    return np.trunc(values, out=values), np.array(peak / 127, np.float64, ndmin=x.ndim)
 
 
 def reciprocal(x: Array, integer_bits: int) -> tuple[Array, Array] | None:

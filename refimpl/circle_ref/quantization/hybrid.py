@@ -59,7 +59,6 @@ def hybrid_convolution(
     require_rank(weights.values, "the weights", 4)
     steps, input_scales = quantize_rows(x.reshape(len(x), math.prod(x.shape[1:])), asymmetric)
     filters = centered_weights(weights, axis, greatest_input=255)
-    sums = convolve(steps.reshape(x.shape).astype(filters.dtype), filters).astype(np.float64)
-    sums *= input_scales.reshape(-1, 1, 1, 1)
-    sums *= weights.spec.scales
+    sums = convolve(steps.reshape(x.shape).astype(filters.dtype, copy=False), filters).astype(np.float64)
+    sums *= input_scales.reshape(-1, 1, 1, 1) * weights.spec.scales
     return sums
