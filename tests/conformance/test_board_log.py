@@ -9,6 +9,8 @@ import pytest
 
 from circle_conformance import cli
 
+pytestmark = pytest.mark.usefixtures("empty_folder")
+
 EXAMPLE = Path(__file__).parents[2] / "examples" / "cortex-m"
 CASES = ["--op", "L2_POOL_2D", "--level", "core", "--shard", "1/4"]
 MAX_BYTES = 30_000
@@ -20,11 +22,6 @@ def build(export, part, *flags, compiler="gcc"):
     options = ["-Wall", "-Wextra", "-Werror", "-I", export, "-I", export / part, *flags]
     subprocess.run([compiler, *options, *sources, "-lm", "-o", program], check=True)
     return subprocess.run([program], capture_output=True).stdout
-
-
-@pytest.fixture(autouse=True)
-def in_a_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture(scope="module")

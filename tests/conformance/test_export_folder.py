@@ -18,6 +18,8 @@ from circle_conformance.cli import main
 from circle_conformance.export.writing import export
 from circle_recipes.catalog import all_recipes
 
+pytestmark = pytest.mark.usefixtures("empty_folder")
+
 
 def gather(size=4):
     b = circle_ref.Builder()
@@ -36,11 +38,6 @@ def contents():
 
 def manifest():
     return json.loads(Path("out/manifest.json").read_text())
-
-
-@pytest.fixture(autouse=True)
-def empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def test_the_folder_stays_and_its_parent_is_not_touched(monkeypatch):

@@ -22,6 +22,8 @@ from circle_ref.inner import CHOICES, Multiplier, Rule, Stream
 from circle_ref.quantization.arithmetic import OPERATORS
 from circle_ref.quantization.requantize import requantize
 
+pytestmark = pytest.mark.usefixtures("empty_folder")
+
 NPU = Path(__file__).with_name("npu.py")
 
 
@@ -37,11 +39,6 @@ class Simulated(Runner):
 
 def named(*names):
     return [each for each in SUBJECTS if str(each) in names]
-
-
-@pytest.fixture(autouse=True)
-def in_a_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -20,12 +20,9 @@ from circle_conformance.suite.settings import Settings
 from circle_conformance.suite.tally import Tally
 from circle_golden.store import EDITION
 
+pytestmark = pytest.mark.usefixtures("empty_folder")
+
 FIRST_RELEASE = str(Path(__file__).parents[1] / "stored/1/results.json")
-
-
-@pytest.fixture(autouse=True)
-def empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def case(id, kind, label="f32", channels=4, level="core", **options):

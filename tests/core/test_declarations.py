@@ -55,12 +55,13 @@ def test_every_kernel_is_for_a_schema_code_and_has_a_specification():
         assert all(inspect.getdoc(each.function) for each in kernels), operator
 
 
-def test_every_condition_is_put_into_words_that_name_the_arithmetic_if_it_matters():
+def test_every_condition_is_put_into_words_that_name_the_choices_of_the_arithmetic_that_it_reads():
     for each in (each for kernels in all_kernels().values() for each in kernels if each.when):
-        words = inspect.getdoc(each.when) or ""
+        words, source = " ".join(inspect.getdoc(each.when).split()), inspect.getsource(each.when)
         assert words.startswith("Whether ") and words.endswith(".") and ". " not in words, each.function.__name__
-        if each.rule == "hybrid" or "arithmetic" in each.when.__code__.co_names:
-            assert re.search("the arithmetic is (`[a-z-]+`|a file)", each.applies_when), each.function.__name__
+        read = {*re.findall(r"arithmetic\.(\w+)", source), *["hybrid_kernels"] * (each.rule == "hybrid")}
+        assert read == set(re.findall(r"`(\w+) = ", words)), each.function.__name__
+        assert all(f"`{key} = {value}`" in words for key, value in re.findall(r'arithmetic\.(\w+) == (".*?")', source))
 
 
 def test_applies_when_joins_the_contract_and_the_condition():

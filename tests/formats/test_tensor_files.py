@@ -11,14 +11,11 @@ from circle_ref.limits import Limits, limited_by
 from circle_ref.model import Tensor
 from circle_ref.model.types import dtype_of
 
+pytestmark = pytest.mark.usefixtures("empty_folder")
+
 X = Tensor("x", "FLOAT32", (2, 3))
 X_VALUES = np.arange(6, dtype=np.float32).reshape(2, 3)
 TEXT = Tensor("text", "STRING", (3,))
-
-
-@pytest.fixture(autouse=True)
-def _in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture

@@ -99,3 +99,14 @@ def test_a_quantized_input_outside_the_contract_is_not_taken_for_a_hybrid_one(op
     shape, options = ((1, 1, 1, 1), {"stride_h": 1, "stride_w": 1}) if "CONV" in op else ((1, 1), {})
     output = g.op(op, x, g.constant(np.full(shape, 100), quantized("qi8", 0.005)), out=with_zero_point, **options)
     np.testing.assert_array_equal(run(g, output), run(g, output, "real"))
+
+
+@pytest.mark.parametrize("uses_twins", [True, False])
+@pytest.mark.parametrize("bad", [np.inf, -np.inf, np.nan])
+@pytest.mark.parametrize("op", ["CONV_2D", "DEPTHWISE_CONV_2D"])
+def test_a_hybrid_convolution_turns_an_image_without_a_scale_into_nan(monkeypatch, op, bad, uses_twins):
+    monkeypatch.setattr("circle_ref.fast.twins.ENABLED", uses_twins)
+    g = Graph(Stream(op))
+    x = g.input("f32", values=np.reshape([1, bad, 0, 127], (2, 1, 2, 1)))
+    y = run(g, g.op(op, x, g.constant(np.full((1, 1, 1, 1), 2), quantized("qi8", 0.5)), stride_h=1, stride_w=1))
+    np.testing.assert_allclose(y.ravel(), [np.nan, np.nan, 0, 127], rtol=1e-6)

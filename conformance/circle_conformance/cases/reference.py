@@ -15,14 +15,7 @@ from circle_conformance.judging.comparison import STRICT, Comparison
 from circle_conformance.judging.tolerance import Tolerances, reaches, verdict_on
 from circle_conformance.judging.verdict import Verdict
 from circle_recipes.graph import Case
-from circle_ref.inner import (
-    ArithmeticSource,
-    Event,
-    definition_name,
-    entry_point,
-    kernel_choices,
-    name_or_value,
-)
+from circle_ref.inner import ArithmeticSource, Event, definition_name, entry_point, kernel_choices, name_or_value
 from circle_ref.model import Model, Tensor, types
 from circle_ref.model.graph import Shape
 

@@ -57,9 +57,9 @@ def _exponent(spec: TensorSpec) -> int:
 
 
 def _adds_by_shifting(node: Node) -> bool:
-    """Whether the arithmetic is `litert`, an option table sets `pot_scale_int16`, the fused activation is a clamp, and
-    the three scales are powers of two (to within 0.001 in their base-2 logarithms) of which the output's equals the
-    greater of the operands'.
+    """Whether the arithmetic has `int16_power_of_two = true`, an option table sets `pot_scale_int16`, the fused
+    activation is a clamp, and the three scales are powers of two (to within 0.001 in their base-2 logarithms) of which
+    the output's equals the greater of the operands'.
     """
     # LiteRT reads a missing option table as false, although the schema's default is true.
     is_asked = node.operator.options is not None and node.options["pot_scale_int16"]
@@ -104,8 +104,8 @@ def sub_power_of_two(
 
 
 def _adds_directly(node: Node) -> bool:
-    """Whether the arithmetic is `xnnpack`, the operands' zero points lie within ±256, and the fused activation is a
-    clamp.
+    """Whether the arithmetic has `add = "direct"`, the operands' zero points lie within ±256, and the fused activation
+    is a clamp.
     """
     return node.arithmetic.add == "direct" and has_integer_rule(node)
 
@@ -157,15 +157,15 @@ def _in_common_scale(x: Operand, y: Operand, headroom: int, rule: Rule) -> tuple
 
 
 def _resolves_sum(node: Node) -> bool:
-    """Whether the common scale, whose int16 headroom depends on whether the arithmetic is `luci`, is less than the
-    output's scale, the operands' zero points lie within ±256, and the fused activation is a clamp.
+    """Whether the common scale, whose int16 headroom is the arithmetic's `int16_add_shift`, is less than the output's
+    scale, the operands' zero points lie within ±256, and the fused activation is a clamp.
     """
     common = _common_scale(node["x"], node["y"], _headroom(node.output, node.arithmetic))
     return common < node.output.scale and has_integer_rule(node)
 
 
 def _adds_vectors(node: Node) -> bool:
-    """Whether the arithmetic is `litert-optimized`, and the usual rule applies."""
+    """Whether the arithmetic has `add = "vectors"`, and the usual rule applies."""
     return node.arithmetic.add == "vectors" and _resolves_sum(node)
 
 
@@ -257,7 +257,7 @@ def squared_difference_quantized(x: Quantized, y: Quantized, *, output: Quantize
 
 
 def _squares_int16(node: Node) -> bool:
-    """Whether the arithmetic is `tflite-micro`."""
+    """Whether the arithmetic has `int16_squared_difference = true`."""
     return node.arithmetic.int16_squared_difference
 
 

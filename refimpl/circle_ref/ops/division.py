@@ -2,17 +2,7 @@
 
 import numpy as np
 
-from circle_ref.dispatch import (
-    Accuracy,
-    Arithmetic,
-    Array,
-    KernelCall,
-    Quantized,
-    QuantizedOutput,
-    Real,
-    Rule,
-    kernel,
-)
+from circle_ref.dispatch import Accuracy, Arithmetic, Array, KernelCall, Quantized, QuantizedOutput, Real, Rule, kernel
 from circle_ref.errors import require_defined
 from circle_ref.model.types import NUMBER, QUANTIZED
 from circle_ref.ops.common.binary import QUOTIENT, has_integer_rule

@@ -2,13 +2,7 @@
 
 import numpy as np
 
-from circle_ref.dispatch import (
-    Array,
-    Ints,
-    Moved,
-    TensorSpec,
-    kernel,
-)
+from circle_ref.dispatch import Array, Ints, Moved, TensorSpec, kernel
 from circle_ref.errors import require
 from circle_ref.model.types import BOOL, NUMBER, QUANTIZED, dtype_of
 from circle_ref.ops.common.ranking import REPEATS_OUTPUT_TYPE, index_type

@@ -26,7 +26,7 @@ _REQUANTIZED = QUANTIZED | {"qi32"}
 
 
 def _divides_in_float64(node: Node) -> bool:
-    """Whether the arithmetic is `luci`, and the output is qi8, qu8 or qi16 with one scale."""
+    """Whether the arithmetic has `quantize = "float64_division"`, and the output is qi8, qu8 or qi16 with one scale."""
     return node.arithmetic.quantize == "float64_division" and _has_plain_output(node)
 
 
@@ -42,7 +42,9 @@ def quantize_in_float64(x: Operand, *, output: TensorSpec) -> Array:
 
 
 def _uses_reciprocal(node: Node) -> bool:
-    """Whether the arithmetic is `xnnpack` or `litert-optimized`, and the output is qi8, qu8 or qi16 with one scale."""
+    """Whether the arithmetic has `quantize = "reciprocal"` or `quantize = "vector_reciprocal"`, and the output is qi8,
+    qu8 or qi16 with one scale.
+    """
     return node.arithmetic.quantize in ("reciprocal", "vector_reciprocal") and _has_plain_output(node)
 
 

@@ -84,7 +84,7 @@ def _requantized_sum(total: Array, multiplier: Multiplier, rule: Rule) -> Array:
 
 
 def _scales_in_float32(node: Node) -> bool:
-    """Whether the arithmetic is `xnnpack`."""
+    """Whether the arithmetic has `mean = "float32"`."""
     return node.arithmetic.mean == "float32"
 
 
@@ -104,7 +104,7 @@ def sum_of_stored_in_float32(x: Quantized, axes: Ints, *, output: QuantizedOutpu
 
 
 def _sums_stored(node: Node) -> bool:
-    """Whether the arithmetic is `litert-optimized`."""
+    """Whether the arithmetic has `mean = "stored_sum"`."""
     return node.arithmetic.mean == "stored_sum"
 
 
@@ -158,7 +158,7 @@ def _sum_and_divisor(x: Operand, axes: Array, keep_dims: bool) -> tuple[Array, i
 
 
 def _divides(node: Node) -> bool:
-    """Whether the arithmetic is `luci`, which divides by the count."""
+    """Whether the arithmetic has `mean = "division"`."""
     return node.arithmetic.mean == "division"
 
 
@@ -195,7 +195,7 @@ def mean_of_stored_in_float32(x: Quantized, axes: Ints, *, output: QuantizedOutp
 
 
 def _sums_stored_image(node: Node) -> bool:
-    """Whether the arithmetic is `litert-optimized`, x has rank 4, and `keep_dims` is set."""
+    """Whether the arithmetic has `mean = "stored_sum"`, x has rank 4, and `keep_dims` is set."""
     return node.arithmetic.mean == "stored_sum" and len(node["x"].tensor.shape or ()) == 4 and node.options["keep_dims"]
 
 
@@ -216,7 +216,7 @@ def mean_of_stored_image(x: Quantized, axes: Ints, *, output: QuantizedOutput, k
 
 
 def _divides_ratio(node: Node) -> bool:
-    """Whether the arithmetic is a file or a value with `mean = "ratio"`."""
+    """Whether the arithmetic has `mean = "ratio"`."""
     return node.arithmetic.mean == "ratio"
 
 

@@ -77,7 +77,7 @@ def _axes(x: Array, size: Array, align_corners: bool, half_pixel_centers: bool) 
 
 
 def _steps_in_fixed_point(node: Node) -> bool:
-    """Whether the arithmetic is `luci`, and neither option is set."""
+    """Whether the arithmetic has `nearest = "fixed_point"`, and neither option is set."""
     return node.arithmetic.nearest == "fixed_point" and not any(node.options.values())
 
 
@@ -176,7 +176,7 @@ def _keeps_quantization(node: Node) -> bool:
 
 
 def _weighs_in_2048ths(node: Node) -> bool:
-    """Whether the arithmetic is `xnnpack`, and input and output have the same type, scale and zero point."""
+    """Whether the arithmetic has `bilinear = "2048ths"`, and input and output have one type, scale and zero point."""
     return node.arithmetic.bilinear == "2048ths" and _keeps_quantization(node)
 
 
@@ -188,7 +188,9 @@ def resize_bilinear_in_2048ths(x: Array, size: Ints, *, align_corners: bool, hal
 
 
 def _multiplies_weights_first(node: Node) -> bool:
-    """Whether the arithmetic is `luci`, and input and output have the same type, scale and zero point."""
+    """Whether the arithmetic has `bilinear = "weights_first"`, and input and output have the same type, scale and zero
+    point.
+    """
     return node.arithmetic.bilinear == "weights_first" and _keeps_quantization(node)
 
 

@@ -32,7 +32,7 @@ def tanh(x: Real) -> Real:
 
 
 def _logistic_in_fixed_point(node: Node) -> bool:
-    """Whether the arithmetic is `tflite-micro`, and the output has scale 1/256 and zero point -128."""
+    """Whether the arithmetic has `sigmoid = "fixed_point"`, and the output has scale 1/256 and zero point -128."""
     return node.arithmetic.sigmoid == "fixed_point" and (node.output.scale, node.output.zero_point) == (1 / 256, -128)
 
 
@@ -43,7 +43,7 @@ def logistic_fixed_point(x: Quantized, *, output: QuantizedOutput) -> Array:
 
 
 def _tanh_in_fixed_point(node: Node) -> bool:
-    """Whether the arithmetic is `tflite-micro`, and the output has scale 1/128 and zero point 0."""
+    """Whether the arithmetic has `sigmoid = "fixed_point"`, and the output has scale 1/128 and zero point 0."""
     return node.arithmetic.sigmoid == "fixed_point" and (node.output.scale, node.output.zero_point) == (1 / 128, 0)
 
 

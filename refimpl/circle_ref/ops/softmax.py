@@ -104,7 +104,7 @@ def _spans_zero_to_one(output: TensorSpec, zero_point: int) -> bool:
 
 
 def _fits_fixed_point(node: Node) -> bool:
-    """Whether the arithmetic is `litert` or `tflite-micro`, `beta * x.scale` is above 2**-26, and the output has x's
+    """Whether the arithmetic has `softmax = "fixed_point"`, `beta * x.scale` is above 2**-26, and the output has x's
     type and scale 1/256, or is int16 with scale 1/65536, with its least value as zero point.
     """
     x, output = node["x"], node.output
@@ -206,7 +206,9 @@ def _spans_minus_16_to_zero(node: Node) -> bool:
 
 
 def _log_fits_float_table(node: Node) -> bool:
-    """Whether the arithmetic is `luci`, and the output has scale 1/16 and its greatest value as zero point."""
+    """Whether the arithmetic has `softmax = "float_table"`, and the output has scale 1/16 and its greatest value as
+    zero point.
+    """
     return node.arithmetic.softmax == "float_table" and _spans_minus_16_to_zero(node)
 
 

@@ -2,12 +2,7 @@
 
 import numpy as np
 
-from circle_ref.dispatch import (
-    ELEMENTWISE,
-    Real,
-    kernel,
-    ulps,
-)
+from circle_ref.dispatch import ELEMENTWISE, Real, kernel, ulps
 from circle_ref.model.types import FLOAT
 from circle_ref.shapes import broadcast_shape
 

@@ -84,7 +84,7 @@ def rsqrt(x: Real) -> Real:
 
 
 def _has_no_table(node: Node) -> bool:
-    """Whether x is int8, or the arithmetic is `tflite-micro`."""
+    """Whether x is int8, or the arithmetic has `int16_rsqrt = "fixed_point"`."""
     return node["x"].type == "INT8" or node.arithmetic.int16_rsqrt == "fixed_point"
 
 

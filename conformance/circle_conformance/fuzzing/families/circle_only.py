@@ -4,12 +4,7 @@ import math
 from typing import Any
 
 from circle_conformance.fuzzing.catalog import generates, transforms
-from circle_conformance.fuzzing.sketch import (
-    CLAMPS,
-    FINITE,
-    Sketch,
-    shape_of,
-)
+from circle_conformance.fuzzing.sketch import CLAMPS, FINITE, Sketch, shape_of
 from circle_recipes import Type, Value
 from circle_ref.model import types
 

@@ -3,10 +3,7 @@
 from typing import Any
 
 from circle_conformance.fuzzing.catalog import generates
-from circle_conformance.fuzzing.sketch import (
-    Sketch,
-    shape_of,
-)
+from circle_conformance.fuzzing.sketch import Sketch, shape_of
 from circle_recipes import Graph, Value
 from circle_recipes.families.control_flow import is_positive, plus
 from circle_recipes.families.resources import assign, table, variable

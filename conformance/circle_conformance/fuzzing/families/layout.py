@@ -4,15 +4,7 @@ import math
 from typing import Any
 
 from circle_conformance.fuzzing.catalog import generates, transforms
-from circle_conformance.fuzzing.sketch import (
-    ANY_VALUE,
-    FINITE,
-    MOVED,
-    REAL,
-    Sketch,
-    reach,
-    shape_of,
-)
+from circle_conformance.fuzzing.sketch import ANY_VALUE, FINITE, MOVED, REAL, Sketch, reach, shape_of
 from circle_recipes import Type, Value
 from circle_ref.model.graph import Shape
 

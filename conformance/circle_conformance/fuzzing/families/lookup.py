@@ -5,12 +5,7 @@ import math
 import numpy as np
 
 from circle_conformance.fuzzing.catalog import generates
-from circle_conformance.fuzzing.sketch import (
-    ANY_VALUE,
-    COMMON,
-    Sketch,
-    shape_of,
-)
+from circle_conformance.fuzzing.sketch import ANY_VALUE, COMMON, Sketch, shape_of
 from circle_recipes import Type, Value
 
 

@@ -3,10 +3,7 @@
 from typing import Any
 
 from circle_conformance.fuzzing.catalog import Results, generates
-from circle_conformance.fuzzing.sketch import (
-    Sketch,
-    reach,
-)
+from circle_conformance.fuzzing.sketch import Sketch, reach
 from circle_recipes import Value, quantized
 from circle_recipes.families.recurrent import lstm_layers
 from circle_recipes.families.recurrent.forms import FORMS, Form, call, sequence_shape

@@ -5,11 +5,7 @@ from typing import Any
 import numpy as np
 
 from circle_conformance.fuzzing.catalog import generates, transforms
-from circle_conformance.fuzzing.sketch import (
-    ANY_VALUE,
-    Sketch,
-    shape_of,
-)
+from circle_conformance.fuzzing.sketch import ANY_VALUE, Sketch, shape_of
 from circle_recipes import Type, Value
 from circle_recipes.families.stablehlo.parts import compared, hlo, reducer, scalar_inputs
 

@@ -4,13 +4,7 @@ import math
 from typing import Any
 
 from circle_conformance.fuzzing.catalog import generates, transforms
-from circle_conformance.fuzzing.sketch import (
-    CLAMPS,
-    REAL,
-    Sketch,
-    reach,
-    shape_of,
-)
+from circle_conformance.fuzzing.sketch import CLAMPS, REAL, Sketch, reach, shape_of
 from circle_recipes import Value, quantized
 from circle_ref.model.graph import Shape
 

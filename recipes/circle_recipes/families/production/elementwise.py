@@ -3,15 +3,7 @@
 from typing import Any
 
 from circle_recipes import Graph, Value, cases, pairwise
-from circle_recipes.families.production.data import (
-    ACTIVATIONS,
-    MAIN,
-    TYPES,
-    features,
-    range_of,
-    result_type,
-    spanning,
-)
+from circle_recipes.families.production.data import ACTIVATIONS, MAIN, TYPES, features, range_of, result_type, spanning
 from circle_recipes.tensor_types import Range
 from circle_ref.model.graph import Shape
 

@@ -5,11 +5,7 @@ from typing import Any
 import numpy as np
 
 from circle_recipes import Graph, Type, Value, cases, pairwise, quantized
-from circle_recipes.families.production.data import (
-    MAIN,
-    features,
-    spanning,
-)
+from circle_recipes.families.production.data import MAIN, features, spanning
 from circle_recipes.sweeps import minus_one_to_one, zero_to_one
 from circle_recipes.tensor_types import Range
 from circle_ref.model.graph import Shape

@@ -2,12 +2,7 @@
 
 import numpy as np
 
-from circle_ref.dispatch import (
-    Accuracy,
-    Array,
-    KernelCall,
-    Node,
-)
+from circle_ref.dispatch import Accuracy, Array, KernelCall, Node
 from circle_ref.dispatch.accuracy import one_rounding
 from circle_ref.quantization.activation import is_clamp
 

@@ -12,7 +12,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def _is_hybrid(node: Node) -> bool:
-    """Whether the arithmetic is `litert` or `tflite-micro`, some weights are int8 with one scale and zero point 0, and
+    """Whether the arithmetic has `hybrid_kernels = true`, some weights are int8 with one scale and zero point 0, and
     any `kernel_type` is FULL.
     """
     groups = [each if isinstance(each, tuple) else (each,) for each in node.operands.values()]

@@ -101,9 +101,9 @@ def svdf(
 
 
 def _is_integer_svdf(node: Node) -> bool:
-    """Whether the state is int16 with zero point 0 (or int8, if the arithmetic is `tflite-micro`), the time weights
-    have its type and the feature weights are int8, both with one scale and zero point 0, any bias is int32, and the
-    activation is NONE or RELU.
+    """Whether the state is int16 with zero point 0 (or int8, if the arithmetic has `svdf_int8_state = true`), the time
+    weights have its type and the feature weights are int8, both with one scale and zero point 0, any bias is int32, and
+    the activation is NONE or RELU.
     """
     state = node["state"]
     return (

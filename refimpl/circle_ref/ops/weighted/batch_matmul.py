@@ -18,7 +18,8 @@ from circle_ref.dispatch import (
 from circle_ref.errors import require
 from circle_ref.limits import checked_shape
 from circle_ref.model.types import FLOAT, FLOAT32
-from circle_ref.ops.weighted.forms import HYBRID, WEIGHTED, is_hybrid, is_scaled_along, is_symmetric
+from circle_ref.ops.weighted.accuracy import HYBRID, WEIGHTED
+from circle_ref.ops.weighted.forms import is_hybrid, is_scaled_along, is_symmetric
 from circle_ref.products import matmul
 from circle_ref.quantization.accumulators import OutputStage
 from circle_ref.quantization.hybrid import quantize_rows
@@ -55,8 +56,8 @@ def _column_axis(node: Node) -> int:
 
 
 def _is_hybrid(node: Node) -> bool:
-    """Whether the arithmetic is `litert` or `tflite-micro`, and the weights are int8 with zero points of 0 and one
-    scale, or one for each column.
+    """Whether the arithmetic has `hybrid_kernels = true`, and the weights are int8 with zero points of 0 and one scale,
+    or one for each column.
     """
     return is_hybrid(node, ("qi8",), _column_axis(node))
 

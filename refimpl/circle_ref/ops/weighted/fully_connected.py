@@ -21,13 +21,11 @@ from circle_ref.dispatch import (
 from circle_ref.dispatch.accuracy import rerun_on, sum_error
 from circle_ref.errors import require
 from circle_ref.model.types import FLOAT, FLOAT32, QUANTIZED
+from circle_ref.ops.weighted.accuracy import HYBRID, WEIGHTED, input_noise
 from circle_ref.ops.weighted.forms import (
-    HYBRID,
     NARROW_SIGNED,
-    WEIGHTED,
     biased,
     ends_in_integers,
-    input_noise,
     is_hybrid,
     is_scaled_along,
     is_symmetric,
@@ -58,7 +56,7 @@ def _is_unshuffled(node: Node) -> bool:
 
 
 def _is_hybrid(node: Node) -> bool:
-    """Whether the arithmetic is `litert` or `tflite-micro`, and the weights are unshuffled int8, int4 or int2 with zero
+    """Whether the arithmetic has `hybrid_kernels = true`, and the weights are unshuffled int8, int4 or int2 with zero
     points of 0 and one scale, or one for each row.
     """
     return _is_unshuffled(node) and is_hybrid(node, NARROW_SIGNED, 0)
@@ -81,7 +79,7 @@ def fully_connected_hybrid(
 
 
 def _is_blockwise(node: Node) -> bool:
-    """Whether the arithmetic is `litert` or `tflite-micro`, and the weights are unshuffled blockwise int4."""
+    """Whether the arithmetic has `hybrid_kernels = true`, and the weights are unshuffled blockwise int4."""
     return _is_unshuffled(node) and node["weights"].is_blockwise and node["weights"].type == "INT4"
 
 

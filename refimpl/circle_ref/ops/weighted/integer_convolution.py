@@ -4,12 +4,7 @@ import warnings
 from dataclasses import replace
 
 from circle_ref.dispatch import Arithmetic, Array, Node, Operand, TensorSpec
-from circle_ref.ops.weighted.forms import (
-    NARROW_SIGNED,
-    ends_in_integers,
-    is_scaled_along,
-    is_symmetric,
-)
+from circle_ref.ops.weighted.forms import NARROW_SIGNED, ends_in_integers, is_scaled_along, is_symmetric
 from circle_ref.quantization.accumulators import OutputStage, has_wide_accumulator
 from circle_ref.quantization.activation import Activation, clamp_range
 

@@ -19,7 +19,8 @@ from circle_ref.dispatch import (
     kernel,
 )
 from circle_ref.model.types import FLOAT, FLOAT32, QUANTIZED
-from circle_ref.ops.weighted.forms import HYBRID_FLOAT_SUM, WEIGHTED, biased, is_hybrid
+from circle_ref.ops.weighted.accuracy import HYBRID_FLOAT_SUM, WEIGHTED
+from circle_ref.ops.weighted.forms import biased, is_hybrid
 from circle_ref.ops.weighted.integer_convolution import in_luci_scheme, in_tflite_scheme, requantized
 from circle_ref.quantization.accumulators import centered_factors
 from circle_ref.quantization.activation import Activation
@@ -29,8 +30,8 @@ from circle_ref.windows import Window, scatter
 
 
 def _is_hybrid(node: Node) -> bool:
-    """Whether the arithmetic is `litert` or `tflite-micro`, and the weights are int8 with zero points of 0 and one
-    scale, or one for each output channel.
+    """Whether the arithmetic has `hybrid_kernels = true`, and the weights are int8 with zero points of 0 and one scale,
+    or one for each output channel.
     """
     return is_hybrid(node, ("qi8",), 0)
 

@@ -53,8 +53,8 @@ def sequence_lstm(
 
 
 def _has_table_form(node: Node) -> bool:
-    """Whether the arithmetic is `tflite-micro`, the activation is TANH, the operands have the types given here, and the
-    layer has no CIFG, peepholes, normalization or projection.
+    """Whether the arithmetic has `lstm = "table"`, the activation is TANH, the operands have the types given here, and
+    the layer has no CIFG, peepholes, normalization or projection.
     """
     layer = single_layer(node["operands"])
     return (
