@@ -40,6 +40,9 @@ def test_every_preset_passes_and_an_offset_fails(operator, type):
             with suppress(UndefinedResultError):  # such as the logarithm of a negative number, under `real`
                 outputs = run_case(reference.case, preset)
                 assert reference.verdict(outputs, ANY_ROUNDING).kind != "wrong", (recipe.id, preset)
+        with suppress(UndefinedResultError):  # An arithmetic's own result always passes, so judge it by another.
+            verdict = Reference(reference.case, "real").verdict(reference.outputs, ANY_ROUNDING)
+            assert verdict.kind != "wrong", recipe.id
         if all(output.dtype.kind in "iu" for output in reference.outputs[0]):
             moved = [[lowered(output, offset) for output in call] for call in reference.outputs]
             caught.append(reference.verdict(moved, ANY_ROUNDING).kind == "wrong")

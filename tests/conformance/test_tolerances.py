@@ -290,3 +290,23 @@ def test_only_the_bins_that_signal_energy_must_write_are_compared():
     reference = Reference(g.case("CUSTOM.SignalEnergy/range", y))
     moved = [reference.outputs[0][0] + np.uint32(np.arange(8) == bin) for bin in (1, 2, 4, 5)]
     assert [kind(reference, each, STRICT) for each in moved] == ["passed", "wrong", "wrong", "passed"]
+
+
+@pytest.mark.parametrize(
+    ("operator", "x_shape", "weights_shape", "options"),
+    [
+        ("FULLY_CONNECTED", (12, 96), (40, 96), {}),
+        ("CONV_2D", (3, 6, 6, 16), (24, 3, 3, 16), {"stride_h": 1, "stride_w": 1, "padding": "VALID"}),
+        ("BATCH_MATMUL", (2, 12, 96), (2, 96, 40), {}),
+        ("BATCH_MATMUL", (2, 96, 12), (2, 96, 40), {"adjoint_lhs": True}),
+    ],
+)
+def test_the_noise_of_a_hybrid_operator_is_what_quantizing_its_input_adds(operator, x_shape, weights_shape, options):
+    b, x, noise = circle_ref.Builder(), normal(0, *x_shape), []
+    y, weights = b.tensor("FLOAT32"), b.constant(int8(1, *weights_shape), quantization=affine(2**-7))
+    bias = [b.constant(normal(2, 24))] if operator == "CONV_2D" else []
+    b.operator(operator, [b.input("FLOAT32", x_shape), weights, *bias], [y], options)
+    case = reference_of(b, [y], x).case
+    [[hybrid]] = run_case(case, "litert", lambda event: noise.append(event.leeway(0).hybrid_noise()))
+    [[real]] = run_case(case, "real")
+    assert np.std((hybrid - real) / noise[0]) == pytest.approx(1, rel=0.1)

@@ -117,6 +117,10 @@ def test_a_file_extends_one_beside_it_and_later_tables_win():
         ('[[requantize]]\nmultiplier = "float32"', "rounds once"),
         ('[[requantize]]\nrule = "float32"\nmultiplier_rounding = "floor"', "has no multiplier_rounding"),
         ('[[requantize]]\nrounding = "floor"\nfirst_shift = 3', "need two roundings"),
+        ("[[requantize]]\nfraction_bits = 65", "fraction_bits must be a whole number from 1 to 64, not 65"),
+        ("[[requantize]]\nfraction_bits = 8.0", "not 8.0"),
+        ('[[requantize]]\nmultiplier_rounding = "from_31_bits"\nfraction_bits = 8', "does not go with"),
+        ('[[requantize]]\nmultiplier_rounding = "up"', "there is no multiplier_rounding 'up'"),
     ],
 )
 def test_a_mistake_is_named(text, message):

@@ -92,6 +92,8 @@ def _operators_of(fault: Fault) -> str:
     if fault.condition and fault.condition.of_tensor:
         return "Any"
     names = sorted({pattern.partition("/")[0] for pattern in fault.cases} - {"GRAPH", "PATTERN"})
+    if not names:
+        return "Graphs"
     return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
 
 

@@ -50,6 +50,13 @@ def differing_scales(g: Graph, dtype: str) -> Value:
     return g.op("CONCATENATION", g.input(dtype, (2, 3), (-1, 1)), g.input(dtype, (1, 3), (-4, 4)), out_range=3)
 
 
+@cases("CONCATENATION")
+def per_channel_part(g: Graph) -> Value:
+    """The part's first scale is the output's, so only its other channels show whether it was requantized."""
+    whole, part = quantized("qi8", 0.5), quantized("qi8", [0.5, 0.25, 0.125], axis=1)
+    return g.op("CONCATENATION", g.input(whole, (2, 3)), g.random_constant(part, (2, 3), (-8, 8)), out=whole)
+
+
 @cases("CONCATENATION", dtype=["f32"], activation=["RELU6", "RELU_N1_TO_1", "TANH"])
 @cases("CONCATENATION", dtype=["f32", *QUANTIZED], activation=["RELU"])
 @rejects("CONCATENATION", InvalidModelError, "fused activation needs", dtype=["bool"], activation=["RELU"])

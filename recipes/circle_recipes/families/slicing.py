@@ -227,3 +227,10 @@ def last_index_after_inner_ellipsis(g: Graph) -> Value:
     """x[0:2, ..., 4], where only the last axis is that long."""
     operands = g.input("i32", (2, 3, 4, 5)), g.constant([0, 0, 4]), g.constant([2, 0, 5]), g.constant([1, 1, 1])
     return g.op("STRIDED_SLICE", *operands, ellipsis_mask=0b010, shrink_axis_mask=0b100)
+
+
+@cases("STRIDED_SLICE")
+def last_index_after_ellipsis_of_one_axis(g: Graph) -> Value:
+    """x[0:2, ..., 4] of rank 3, where only the last axis is that long."""
+    operands = g.input("i32", (2, 3, 5)), g.constant([0, 0, 4]), g.constant([2, 0, 5]), g.constant([1, 1, 1])
+    return g.op("STRIDED_SLICE", *operands, ellipsis_mask=0b010, shrink_axis_mask=0b100)

@@ -97,6 +97,13 @@ def blockwise(g: Graph, dtype: str, block: int, activation: str) -> Value:
 
 
 @cases(OP)
+def blockwise_without_hybrid_kernels(g: Graph) -> Value:
+    """luci's arithmetic has integer kernels but no hybrid ones, so the input is not quantized."""
+    g.arithmetic = "luci"
+    return g.op(OP, g.input("f32", (3, 64)), _blockwise(g, "qi4", 32), None)
+
+
+@cases(OP)
 def blockwise_zero_points(g: Graph) -> Value:
     return g.op(OP, g.input("f32", (3, 64)), _blockwise(g, "qi4", 32, with_zero_points=True), None)
 

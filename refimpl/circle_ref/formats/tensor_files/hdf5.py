@@ -127,5 +127,5 @@ def _h5py() -> Any:
     try:
         import h5py
     except ImportError as error:
-        raise UnsupportedError("HDF5 files need h5py: pip install 'circle-ref[hdf5]'") from error
+        raise UnsupportedError("HDF5 files need h5py: pip install h5py") from error
     return h5py

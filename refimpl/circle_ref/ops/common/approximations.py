@@ -79,11 +79,15 @@ def _table(call: KernelCall) -> Array:
     # The ends and middles of the element's cell and of the next, whose sag moves the entry that the two share.
     points = _in_lsb(call, np.stack([call.rerun(x=start + half * _CELL / 2 * step) for half in range(5)]))
     sags = [np.abs(y[:3:2] + y[2::2] - 2 * y[1::2]).max(axis=0) for y in (points, points.clip(*call.output.limits))]
-    return 0.75 + np.maximum(*sags) + _in_lsb(call, np.abs(call.rerun(x=x - step) - call.result))
+    # Entries are saturated. Where a chord cuts that corner, its error counts from the limit, however far y is beyond.
+    result = _in_lsb(call, call.result)
+    beyond = np.where(sags[1] > 0, np.abs(result - result.clip(*call.output.limits)), 0)
+    return 0.75 + np.maximum(*sags) + beyond + _in_lsb(call, np.abs(call.rerun(x=x - step) - call.result))
 
 
 TABLE = Approximation(
-    "for int16, 0.75 LSB, the change of y over one step of x, and twice the sag of a chord over 128 steps of x",
+    "for int16, 0.75 LSB, the change of y over one step of x, and twice the sag of a chord over 128 steps of x,"
+    " between entries that are saturated",
     _table,
 )
 INVERSE_ROOT = Approximation(
