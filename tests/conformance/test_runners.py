@@ -1,5 +1,6 @@
 """The processes that run a runtime, and the files that they get."""
 
+import os
 import shlex
 import sys
 from pathlib import Path
@@ -55,6 +56,21 @@ def test_an_adapter_in_the_working_folder_may_start_threads_and_print(tmp_path, 
     )
     with Worker("pooled:Pooled") as worker:
         assert verdict_of(worker, "ABS/mine").kind == "passed"
+
+
+def test_an_adapter_that_was_just_edited_runs_as_it_is_now(tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    (tmp_path / "sibling.py").write_text((HERE / "faulty.py").read_text())
+    adapter = tmp_path / "edited.py"
+    for offset, kind in (0, "passed"), (1, "wrong"):
+        adapter.write_text(
+            "from sibling import Right\n"
+            "class Edited(Right):\n"
+            f"    def run(self, inputs): return [each + {offset} for each in super().run(inputs)]\n"
+        )
+        os.utime(adapter, (1e9, 1e9))
+        with Worker(f"{adapter}:Edited") as worker:
+            assert verdict_of(worker, "ABS/mine").kind == kind
 
 
 def test_a_command_gets_the_format_that_is_asked_for():

@@ -85,10 +85,11 @@ def imported(source: str) -> ModuleType:
         name = f"circle_user_file:{path.resolve()}".replace(".", "_")
         if name not in sys.modules:
             spec = importlib.util.spec_from_file_location(name, path)
-            assert spec and spec.loader
+            assert spec
             sys.path.append(str(path.resolve().parent))
             sys.modules[name] = importlib.util.module_from_spec(spec)
-            spec.loader.exec_module(sys.modules[name])
+            # The loader's cached bytecode would hide an edit that keeps the file's size, within one second.
+            exec(compile(path.read_bytes(), path.resolve(), "exec"), vars(sys.modules[name]))
         return sys.modules[name]
     except (Exception, SystemExit) as error:
         raise InvalidInputError(
