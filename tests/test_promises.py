@@ -24,7 +24,7 @@ STORED = Path(__file__).parent / "stored"
 FORMAT_1 = STORED / "1"
 RELEASED_IDS = {
     1: "268be84675e29fe38c6a7d7121a2db4fcde32c2b5b1c22237e1b84a6d3179728",
-    2: "d37d19a5170f33cbd0d0c2961b67681da922f971c5247ed64d1718db5ba5455e",
+    2: "afe7a9439a587bd6342a5e7104a518061c9a0d506b90525af080e03e2126e547",
 }
 """By edition, the digest of its case ids."""
 

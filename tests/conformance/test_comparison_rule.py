@@ -48,6 +48,12 @@ def test_python_judges_the_boundary_values():
         assert (mismatch(got, expected, bound.copy) is None) == is_right, vector
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_signalling_nan_is_wrong_without_a_warning():
+    unwritten = np.uint32([0x7FA00000]).view(np.float32)
+    assert "is nan for 1.0" in mismatch(unwritten, np.float32([1]), lambda: 0)
+
+
 PROGRAM = """
 #include <stdio.h>
 #include "circle_case.h"

@@ -265,5 +265,5 @@ def test_refused_hdf5(h5py, fill, message):
 
 def test_without_h5py(monkeypatch):
     monkeypatch.setitem(sys.modules, "h5py", None)
-    with pytest.raises(UnsupportedError, match=r"pip install 'circle-ref\[hdf5\]'"):
+    with pytest.raises(UnsupportedError, match="pip install h5py"):
         write_samples("out.h5", [[X_VALUES]], [X])

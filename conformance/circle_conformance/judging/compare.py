@@ -41,8 +41,8 @@ def errors(got: Array, expected: Array) -> Array:
         # In uint64 the difference is right even where both operands wrap.
         larger, smaller = (np.asarray(pick(got, expected)).astype(np.uint64) for pick in (np.maximum, np.minimum))
         return np.asarray(np.subtract(larger, smaller), np.float64)
-    got, wanted = widened(got), widened(expected)
     with np.errstate(all="ignore"):
+        got, wanted = widened(got), widened(expected)
         same = (got == wanted) | (np.isnan(got) & np.isnan(wanted))
         if types.is_float(expected.dtype):
             largest = np.nextafter(expected, np.zeros_like(expected)).astype(np.float64)
