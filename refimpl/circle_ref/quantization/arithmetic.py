@@ -125,7 +125,7 @@ class Arithmetic:
         chosen = [at for at in self.rules if at[0] in operators and at[1] in types and accumulator in (None, at[2])]
         if not chosen:
             raise InvalidInputError(f"only qi16 {', '.join(_WIDE)} have an accumulator of 64 bits")
-        changed = {rule: _changed(rule, changes) for rule in {self.rules[site] for site in chosen}}
+        changed = {rule: _changed(rule, changes) for rule in dict.fromkeys(self.rules[site] for site in chosen)}
         return replace(self, rules={**self.rules, **{site: changed[self.rules[site]] for site in chosen}})
 
 
