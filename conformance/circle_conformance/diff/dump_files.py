@@ -45,7 +45,7 @@ class DumpFiles:
         by_index = {name: [index] for name, index in numbers.items() if index < len(self._graph.tensors)}
         # Models that came from ONNX have numbers for names. The reading that explains more files is then the one.
         is_by_index = len(by_index) > len(by_name) or (self._folder / DUMP.manifest).exists()
-        for name in by_index.keys() & by_name.keys():
+        for name in sorted(by_index.keys() & by_name.keys()):
             if by_index[name] != by_name[name] and len(by_index) == len(by_name) and not is_by_index:
                 raise InvalidInputError(f"{name} may be tensor {numbers[name]}, or the tensor of that name")
         tensors = by_name | by_index if is_by_index else by_index | by_name

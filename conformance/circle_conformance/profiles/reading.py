@@ -57,7 +57,7 @@ def _read(path: Path, name: str, extending: tuple[Path, ...]) -> Profile:
             base = _found(typed(document["extends"], str, "extends"), path.parent, (*extending, path.resolve()))
         texts: dict[str, Any] = {"name": name}
         texts |= {key: typed(document[key], str, key) for key in _TEXTS if key in document}
-        for key in _CHOICES.keys() & texts.keys():
+        for key in sorted(_CHOICES.keys() & texts.keys()):
             known(texts[key], _CHOICES[key], key)
         if "arithmetic" in texts:
             texts["arithmetic"] = name_or_value(texts["arithmetic"], path.parent)

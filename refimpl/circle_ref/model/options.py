@@ -24,7 +24,7 @@ class Options(Mapping[str, Any]):
         known = table in schema.option_tables()
         require(known or table.startswith(schema.UNKNOWN), f"the schema has no option table {table}")
         fields = schema.stored_fields_of(table) if known else {}
-        for name in values.keys() - fields.keys():
+        for name in sorted(values.keys() - fields.keys()):
             raise InvalidModelError(f"{table} has no field {name}; it has {', '.join(fields) or 'none'}")
         self.table = table
         self._values = {
