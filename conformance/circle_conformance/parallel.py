@@ -92,9 +92,13 @@ def shared_out(
     def start() -> None:
         (reader, writer), current = context.Pipe(duplex=False), context.RawValue("q", -1)
         process = context.Process(target=_serve, args=(work, _taking(items, taken, current), writer))
-        process.start()
-        writer.close()
-        running[reader] = process, current
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])  # `_serve` takes it when it is ready.
+        try:
+            process.start()
+            writer.close()
+            running[reader] = process, current
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
     try:
         for _ in range(min(processes, len(items))):
@@ -135,6 +139,9 @@ def _serve(work: Callable[[Iterable[T]], Generator[R, None, None]], items: Itera
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the work cleans up
     end_with_parent()
     gc.freeze()
-    with suppress(KeyboardInterrupt), closing(work(items)) as results:
-        for result in results:
-            writer.send(result)
+    with suppress(KeyboardInterrupt):
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
+        with closing(work(items)) as results:
+            for result in results:
+                writer.send(result)
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])  # The process is ending anyway.

@@ -197,3 +197,10 @@ def test_a_folder_of_recipe_files_is_a_suite_and_names_stay_text(verdicts):
     page = Path("page.html").read_text()
     assert "NEG/&lt;b&gt;" in page
     assert "<b>" not in page
+
+
+@pytest.mark.parametrize("options", [[], ["-n", "16"], ["-x"]])
+def test_a_runtime_that_cannot_start_is_reported_in_one_line(conformance, options):
+    """The first worker to say so ends the others, some of which are only just starting."""
+    said = conformance("test", "--command", "missing {model} {output_prefix}", "--op", "ABS", *options, status=2)
+    assert said.splitlines()[-1] == "circle-conformance: invalid input: found no executable 'missing'"

@@ -12,7 +12,7 @@ from circle_conformance.suite.one_case import result_of
 from circle_conformance.suite.settings import Settings
 from circle_conformance.suite.tally import Tally
 from circle_recipes.catalog import Recipe
-from circle_ref import CircleError, InvalidInputError
+from circle_ref import CircleError
 
 Message = tuple[str, Any]
 
@@ -27,7 +27,7 @@ def run_directly(settings: Settings, processes: int, tally: Tally) -> None:
     with closing(tally), closing(messages):
         for subject, content in messages:
             if subject == "unusable":
-                raise InvalidInputError(content)
+                raise content
             if subject == "traits":
                 tally.traits = content
                 continue
@@ -44,7 +44,7 @@ def _messages(settings: Settings, recipes: Iterable[Recipe]) -> Generator[Messag
     try:
         runner = settings.runtime.start()
     except CircleError as error:
-        yield "unusable", str(error)
+        yield "unusable", error
         return
     with runner:
         yield "traits", runner.traits

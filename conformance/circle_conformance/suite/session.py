@@ -34,7 +34,8 @@ def run_pytest(settings: Settings, arguments: Sequence[str], watcher: Watcher) -
     if watcher.is_interrupted:
         raise KeyboardInterrupt
     if watcher.unusable or not (status in _FINISHED or watcher.has_stopped_early or watcher.errors):
-        raise InvalidInputError(watcher.unusable or "pytest could not run the suite, for the reason above")
+        reason = watcher.unusable or "pytest could not run the suite, for the reason above"
+        raise InvalidInputError(reason.removeprefix(f"{InvalidInputError.kind}: "))
 
 
 @contextmanager
